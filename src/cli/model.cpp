@@ -54,20 +54,16 @@ memory random_values(const input_layout& input) {
   return memory::of_reals(input.data_type, shape(sizes), values);
 }
 
-std::vector<std::string> outputs_of(const arguments& given) { return {given.output, given.html, given.trace}; }
-
-void keep_from_outputs(const arguments& given, const std::string& file) {
-  for (const std::string& output : outputs_of(given)) {
-    if (std::error_code absent; std::filesystem::equivalent(file, output, absent))
-      throw model_error(fmt::format("{}: the output would replace a file that this command reads", output));
-  }
+std::vector<std::filesystem::path> outputs_of(const arguments& given) {
+  return {given.output, given.html, given.trace};
 }
 
-named_values read_inputs(const arguments& given, const std::vector<input_layout>& inputs, missing_inputs missing) {
+named_values read_inputs(const arguments& given, const std::vector<input_layout>& inputs, missing_inputs missing,
+                         std::vector<std::filesystem::path>& files) {
   named_values values;
   for (const std::string& text : given.inputs) {
     const auto [input, file] = match_input(text, inputs);
-    keep_from_outputs(given, file);
+    files.emplace_back(file);
     if (!values.emplace(input->id, load_input(file, *input, given.image)).second) {
       throw model_error(fmt::format("--input gives \"{}\" twice", input->id));
     }
@@ -81,6 +77,13 @@ named_values read_inputs(const arguments& given, const std::vector<input_layout>
 }
 
 }  // namespace
+
+void refuse_to_replace(const std::vector<std::filesystem::path>& read_files, const std::filesystem::path& output) {
+  for (const std::filesystem::path& file : read_files) {
+    if (std::error_code absent; equivalent(file, output, absent))
+      throw model_error(fmt::format("{}: the output would replace a file that this command reads", output.string()));
+  }
+}
 
 named_values loaded_model::infer() {
   for (const auto& [id, values] : inputs) {
@@ -96,8 +99,7 @@ named_values loaded_model::infer() {
 
 model_file open_model(const arguments& given) {
   model_file model(given.model);
-  for (const std::string& output : outputs_of(given)) model.refuse_to_replace(output);
-  keep_from_outputs(given, given.calibration_file);
+  for (const auto& output : outputs_of(given)) model.refuse_to_replace(output);
   return model;
 }
 
@@ -108,9 +110,11 @@ loaded_model load_model(const arguments& given, missing_inputs missing) {
   std::future<engine> opening = std::async(std::launch::async, [&] { return open_device(given); });
   const model_file model = open_model(given);
   const build_options options = given.build_over(model.get_options());
-  named_values inputs = read_inputs(given, sized_inputs(model.get_topology(), options), missing);
+  std::vector<std::filesystem::path> files{given.model, given.calibration_file, given.labels};
+  named_values inputs = read_inputs(given, sized_inputs(model.get_topology(), options), missing, files);
+  for (const auto& output : outputs_of(given)) refuse_to_replace(files, output);
   const engine device = opening.get();
-  return {device, std::move(inputs), model.build(device, options)};
+  return {device, std::move(inputs), model.build(device, options), std::move(files)};
 }
 
 }  // namespace topofuse::cli

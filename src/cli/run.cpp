@@ -45,10 +45,14 @@ void print_top(const memory& result, std::size_t top, const std::vector<std::str
 
 void run(const arguments& given) {
   const auto labels = given.labels.empty() ? std::vector<std::string>() : load_labels(given.labels);
-  const named_values results = load_model(given, missing_inputs::refuse).infer();
+  loaded_model model = load_model(given, missing_inputs::refuse);
+  const named_values results = model.infer();
   if (!given.output_dir.empty()) {
-    const std::filesystem::path folder = given.output_dir;
-    for (const auto& [id, result] : results) save_npy(folder / (to_file_name(id) + ".npy"), result);
+    const auto file_of = [&](const primitive_id& id) {
+      return std::filesystem::path(given.output_dir) / (to_file_name(id) + ".npy");
+    };
+    for (const auto& result : results) refuse_to_replace(model.read_files, file_of(result.first));
+    for (const auto& [id, result] : results) save_npy(file_of(id), result);
   }
 
   bool ranked = false;

@@ -109,3 +109,11 @@ def test_an_output_never_replaces_what_is_read(classifier, tmp_path, words, targ
     name, flag = words.split()
     assert "would replace" in command(name, "m.onnx", "-i", "x.npy", flag, target, status=1, cwd=tmp_path)
     assert (tmp_path / target).read_bytes() == before
+
+
+def test_a_result_never_replaces_an_input_of_its_name(classifier, tmp_path):
+    np.save(tmp_path / "logits.npy", IMAGES)
+    assert "would replace" in command(
+        "run", classifier, "-i", "logits.npy", "--output-dir", ".", status=1, cwd=tmp_path
+    )
+    np.testing.assert_array_equal(np.load(tmp_path / "logits.npy"), IMAGES)
