@@ -25,6 +25,9 @@
 #define FULL_VECTORS
 #endif
 
+// A function that a chain calls. Its loops are unrolled by hand, so "cold" only spares the optimiser work.
+#define OUTLINED static __attribute__((noinline, cold)) FULL_VECTORS
+
 // PoCL's vstore writes a vector in pieces of at most four values, so a CPU moves it as one unaligned value.
 #if defined(__x86_64__) || defined(__aarch64__)
 #define UNALIGNED(space, type, pointer) ((space struct __attribute__((packed, may_alias)) { type all; }*)(pointer))->all
@@ -34,6 +37,16 @@
 #define LOAD_VECTOR(type, lanes, pointer) vload##lanes(0, pointer)
 #define STORE_VECTOR(space, type, lanes, value, pointer) vstore##lanes(value, 0, pointer)
 #endif
+
+// To the core's second cache, to its first, and away from the core that last read it.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define CACHE_HINT(address, to_write, nearness) __builtin_prefetch((const void*)(size_t)(address), to_write, nearness)
+#else
+#define CACHE_HINT(address, to_write, nearness) (void)0
+#endif
+#define PREFETCH(address) CACHE_HINT(address, 0, 2)
+#define PREFETCH_NEAR(address) CACHE_HINT(address, 0, 3)
+#define PREFETCH_TO_WRITE(address) CACHE_HINT(address, 1, 3)
 
 // A true scalar is 1, and a true lane -1, of which `any` takes the top bit.
 #define ANY_LANE(condition) any((condition) << 31)

@@ -49,6 +49,8 @@ class kernel_selector {
   void add_steps(const node& work, const node* load = nullptr) {
     kernel_job job = job_of(work, places_, context_);
     if (load != nullptr) job.load = loaded_value::of(job_of(*load, places_, context_).target);
+    if (job.inputs.size() > 1 && job.inputs[1].is_constant)
+      job.weights = {job.inputs[1].type, job.inputs[1].view, plan_.buffers[job.inputs[1].buffer].values};
     std::string note = work.note;
     const candidates serving = in_order(work, kernels_for_any(work.operation, job), note);
     const candidate& chosen = serving.at(context_.chooser ? context_.chooser(work, job, serving, plan_) : 0);

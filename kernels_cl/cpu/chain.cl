@@ -14,7 +14,8 @@
 #define PAUSE()
 #endif
 
-static void run_item(long function, long item, global const long* arguments, global char* const* buffers);
+// Not inlined, as PoCL compiles a kernel three times over.
+OUTLINED void run_item(long function, long item, global const long* arguments, global char* const* buffers);
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void chain(global const long* table, volatile global int* counters,
                                                                  int first_step, int end_step, BUFFER_PARAMETERS) {

@@ -2,13 +2,17 @@
 // The sum runs over TAPS runs of evenly spaced values, which is a convolution when the runs are its filter's rows.
 // A long sum is taken in CHUNKS parts, so that the panels of one part stay in cache for all the rows.
 // With STAGES_LEFT, a tile's rows are first evaluated and converted into a private array.
+// IN_PAIRS, they are balanced too: here, or by a step before.
+#include "cpu/stage.cl"
 #include "cpu/tile.cl"
 
 #define RUN_STEPS ((RUN + GROUP - 1) / GROUP)
-#define CHUNK_LENGTH (CHUNK_TAPS * RUN_STEPS * PANEL_WIDTH)
-#define PANEL_LENGTH (TAPS * RUN_STEPS * PANEL_WIDTH)
+#define CHUNK_STEPS (CHUNK_TAPS * RUN_STEPS)
+#define THIRD ((CHUNK_STEPS + 2) / 3)
+#define CHUNK_LENGTH ((IN_PAIRS ? 3 * THIRD + 2 : CHUNK_STEPS) * PANEL_WIDTH)
+#define PANEL_LENGTH (IN_PAIRS ? CHUNKS * CHUNK_LENGTH : TAPS * RUN_STEPS * PANEL_WIDTH)
 #if STAGES_LEFT
-#define TAP_START(tap) (((tap) - chunk * CHUNK_TAPS) * RUN_STEPS)
+#define TAP_START(tap) STAGED_TAP(tap)
 #define LEFT_LANE(m, k) staged[m].lanes[tap_start + (k)]
 #else
 #define TAP_START(tap) left_at(0, 0, tap)
@@ -42,17 +46,15 @@ KERNEL {
     index_t prefetched = 0;
     ROLLED for (index_t row = first_row; row < end_row; row += TILE_ROWS) {
 #if STAGES_LEFT
-      union {
-        lane_t lanes[STAGED_LANES];
-        staged_t values[STAGED_LANES * GROUP];
-      } staged[TILE_ROWS] __attribute__((aligned(64)));
-      ROLLED for (int m = 0; m < TILE_ROWS; ++m) {
-        FOR_BLOCK(tap, chunk, CHUNK_TAPS, TAPS, 1) {
-          for (index_t k = 0; k < RUN; k += LANES) {
-            STAGE(load_left(batch, LESSER(row + m, ROWS - 1), tap, k), staged[m].values + TAP_START(tap) * GROUP + k);
-          }
-        }
-      }
+      STAGE_ROWS(batch, row, chunk)
+#if IN_PAIRS
+      results balanced[BALANCED_VECTORS(TILE_ROWS, STAGED_LANES)];
+      BALANCE_ROWS(private, balanced);
+      const float* const rows = (const float*)balanced;
+#endif
+#elif IN_PAIRS
+      const index_t number = (batch * CHUNKS + chunk) * ((ROWS + TILE_ROWS - 1) / TILE_ROWS) + row / TILE_ROWS;
+      global const float* const rows = balanced + number * BALANCED_VECTORS(TILE_ROWS, CHUNK_STEPS) * LANES;
 #else
       global const left_t* rows[TILE_ROWS];
       UNROLL(m, TILE_ROWS) rows[m] = left + left_at(batch, LESSER(row + m, ROWS - 1), 0);
@@ -67,6 +69,15 @@ KERNEL {
           UNROLL(v, TILE_VECTORS) prepare_store(batch, row + m, panel_number * PANEL_WIDTH + v * LANES);
         }
 
+#if IN_PAIRS
+#if STAGES_LEFT
+        // Where all the panels stay in the cache, the next rows are what will be missing.
+        const index_t next_row = load_left_operand0_at(batch, row + TILE_ROWS, TAPS - 1, 0);
+        if (PANEL_BLOCKS * CHUNKS == 1)
+          ahead = (global const char*)(load_left_operand0 + next_row) + panel_number * THIRD * PREFETCH_STEP;
+#endif
+        PAIRED_TILE(parked[tile], chunk > 0, rows, (global const results*)panel, THIRD, ahead, PREFETCH_STEP);
+#else
         results sums[TILE_ROWS][TILE_VECTORS];
         FOR_TILE(m, v) sums[m][v] = 0;
         FOR_BLOCK(tap, chunk, CHUNK_TAPS, TAPS, 1) {
@@ -74,6 +85,7 @@ KERNEL {
           MULTIPLY_TILE(sums, LEFT, RUN_STEPS, panel, PREFETCH_STREAM(ahead, PREFETCH_STEP));
         }
         FOR_TILE(m, v) parked[tile][m][v] = chunk == 0 ? sums[m][v] : parked[tile][m][v] + sums[m][v];
+#endif
 
         // A rolled loop keeps the store's code, and so the time to compile it, small.
         ROLLED for (int m = 0; is_last && m < LESSER(TILE_ROWS, ROWS - row); ++m) {
@@ -84,7 +96,7 @@ KERNEL {
         }
         tile += CHUNKS > 1;
       }
-      prefetched += CHUNK_TAPS * (RUN_STEPS / 4) * PREFETCH_STEP;
+      prefetched += (IN_PAIRS ? THIRD : CHUNK_TAPS * (RUN_STEPS / 4)) * PREFETCH_STEP;
     }
   }
 }

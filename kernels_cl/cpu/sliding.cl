@@ -28,6 +28,7 @@ KERNEL {
       FOR_BLOCK(next_feature, COLUMN_BLOCK, COLUMNS_PER_ITEM, COLUMNS, LANES) {
         const index_t feature = COLUMNS % LANES == 0 ? next_feature : LESSER(next_feature, COLUMNS - LANES);
         results totals[TILE];
+        ROLLED for (int t = 0; t < TILE; ++t) prepare_store(batch, out_y, out_x + t, feature + 2 * LANES);
         UNROLL(t, TILE) totals[t] = IDENTITY;
         ROLLED for (index_t ky = first_ky; ky < last_ky; ++ky) {
           UNROLL(member, MEMBERS) UNROLL(i, SPAN) {

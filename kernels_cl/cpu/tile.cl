@@ -28,11 +28,6 @@ typedef short short_pairs __attribute__((vector_size(64)));
 #define AVX_BYTE_QUADS(sum, a, b) __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b))
 #define AVX512_BF16_PAIRS(sum, a, b) __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
 
-#if defined(__x86_64__) || defined(__aarch64__)
-#define PREFETCH(address) __builtin_prefetch((const void*)(size_t)(address), 0, 2)
-#else
-#define PREFETCH(address) (void)0
-#endif
 // Prefetches the next `bytes` of a stream, and moves `ahead` past them. Two lines, which need no loop, mostly do.
 #define PREFETCH_STREAM(ahead, bytes)                                          \
   PREFETCH(ahead);                                                             \

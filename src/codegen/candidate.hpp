@@ -21,6 +21,8 @@ struct kernel_job {
   bool sizes_vary = false;
   /// The pointwise node that gives inputs[0], if nothing else reads it. It runs first unless the candidate applies it.
   std::optional<loaded_value> load{};
+  /// The values of inputs[1], if they are constant.
+  std::optional<host_tensor> weights{};
 
   /// For a candidate that applies the load.
   loaded_value first_input() const { return load ? *load : loaded_value::of(inputs[0]); }

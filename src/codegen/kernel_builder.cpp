@@ -81,13 +81,22 @@ void kernel_builder::sizes(std::string_view name, const integers& values) {
 }
 
 void kernel_builder::uses_math(data_types type) {
-  launch_.libraries.try_emplace("math " + computed_type(type, lanes_), math_library(type, lanes_));
+  std::string& library = launch_.libraries["math " + computed_type(type, lanes_)];
+  if (library.empty()) library = math_library(type, lanes_);
 }
 
 void kernel_builder::computes(data_types type) {
   constant("result", computed_type(type));
   constant("results", computed_type(type, lanes_));
   uses_math(type);
+}
+
+void kernel_builder::includes(const std::string& file) { launch_.libraries["shared " + file] = body_of(file); }
+
+void kernel_builder::instantiates(std::string_view file, const macro_values& macros) {
+  std::string name = fmt::format("template {}", file);
+  for (const auto& macro : macros) name += " " + macro.second;
+  launch_.libraries[name] = with_macros(file, macros);
 }
 
 void kernel_builder::binds(const std::string& name, const placed_tensor& tensor, bool is_written) {
@@ -217,20 +226,14 @@ void kernel_builder::stores(const store_target& target, const indexing& axes) {
 }
 
 void kernel_builder::prepares_stores(const store_target& target, const indexing& axes) {
-  // The processor's own prefetching keeps up with what its caches hold.
-  const auto is_large = [&](const placed_tensor& tensor) {
-    return (tensor.view.end() - tensor.view.begin()) * static_cast<int64_t>(size_of(tensor.type)) >
-           steps_.device().shared_cache_bytes / 6;
-  };
-  std::string fetches;
-  const auto fetch = [&](const std::string& name) {
-    fetches += fmt::format("PREFETCH({0} + {0}_at({1})); ", name, index_list(axes));
-  };
-  if (is_large(target.output)) fetch("output");
+  const std::string indices = index_list(axes);
+  std::string fetches = fmt::format("PREFETCH_TO_WRITE(output + output_at({})); ", indices);
   for (std::size_t i = 0; i < target.operands.size(); ++i) {
-    if (is_large(target.operands[i])) fetch(fmt::format("output_operand{}", i));
+    // One that repeats, as a bias does, stays in the cache by itself.
+    if (!target.operands[i].view.repeats())
+      fetches += fmt::format("PREFETCH(output_operand{0} + output_operand{0}_at({1})); ", i, indices);
   }
-  constant(fmt::format("prepare_store({})", index_list(axes)), "{ " + fetches + "}");
+  constant(fmt::format("prepare_store({})", indices), "{ " + fetches + "}");
 }
 
 void kernel_builder::spread(int64_t rows, int64_t columns, int64_t step, int64_t work) {
@@ -262,7 +265,7 @@ std::string kernel_builder::body_of(std::string_view file) {
     const std::size_t name_at = at + directive.size();
     const std::string name = body.substr(name_at, body.find(".cl", name_at) - name_at);
     body.erase(at, body.find('\n', at) - at);
-    launch_.libraries["shared " + name] = body_of(name);
+    includes(name);
   }
   return body;
 }
@@ -283,9 +286,9 @@ void kernel_builder::launch(int64_t work_items, int64_t work_group_size, std::st
       device.runs_on_host && !device.is_gpu && !launch_.is_users && work_group_size == 1 && !file_.starts_with("gpu/");
   prelude_.insert(0, is_narrow ? "#define index_t int\n" : "#define index_t long\n");
   if (launch_.is_chained) {
-    launch_.libraries["shared cpu/chain"] = body_of("cpu/chain");
+    includes("cpu/chain");
     constant("get_global_id(dimension)", "work_item");
-    constant("KERNEL", "static __attribute__((noinline)) FULL_VECTORS void NAMED(run)(long work_item, PARAMETERS)");
+    constant("KERNEL", "OUTLINED void NAMED(run)(long work_item, PARAMETERS)");
   } else {
     constant(
         "KERNEL",

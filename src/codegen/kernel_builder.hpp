@@ -5,6 +5,7 @@
 #include "codegen/loaded_value.hpp"
 #include "codegen/step_list.hpp"
 #include "codegen/store_target.hpp"
+#include "codegen/value_code.hpp"
 
 namespace topofuse {
 
@@ -42,6 +43,10 @@ class kernel_builder {
   void sizes(std::string_view name, const integers& values);
   /// Defines `result` and `results`, its vector, and makes the pointwise table's functions available for them.
   void computes(data_types type);
+  /// Adds a file's functions to the program, as if the kernel included it.
+  void includes(const std::string& file);
+  /// The same for one instance of a file that has macros as parameters. It follows the included files.
+  void instantiates(std::string_view file, const macro_values& macros);
 
   /// Defines the pointer `name` and its value type `name_t`.
   void binds(const std::string& name, const placed_tensor& tensor, bool is_written = false);
@@ -54,7 +59,7 @@ class kernel_builder {
   void evaluates(const std::string& name, const loaded_value& source, const indexing& axes);
   /// Defines `store(i..., results)`, which applies the epilogue and drops lanes past the end. Calls `computes`.
   void stores(const store_target& target, const indexing& axes);
-  /// After `stores`, defines `prepare_store(i...)`: cpu/tile.cl's PREFETCH of each tensor that outgrows the cache.
+  /// After `stores`, defines `prepare_store(i...)`: it prefetches what the store will read and write.
   void prepares_stores(const store_target& target, const indexing& axes);
 
   /// Divides a grid among work-items for FOR_EACH_CELL, and adds the launch. Columns go in multiples of `step`,

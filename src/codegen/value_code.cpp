@@ -122,18 +122,22 @@ std::string expression_code(const expression& formula, int lanes, const std::vec
   return code;
 }
 
-std::string math_library(data_types type, int lanes) {
-  const std::string vector = computed_type(type, lanes);
-  const std::map<std::string, std::string> macros{{"T", vector},
-                                                  {"UNSIGNED", vector.starts_with('u') ? vector : "u" + vector},
-                                                  {"SCALAR", computed_type(type)},
-                                                  {"INTS", computed_type(data_types::u32, lanes)},
-                                                  {"IS_DOUBLE", type == data_types::f64 ? "1" : "0"},
-                                                  {"IS_SIGNED", value_range(type).first < 0 ? "1" : "0"},
-                                                  {"BITS", std::to_string(size_of(type) * 8)}};
-  std::string text(embedded_kernels().at(is_float(type) ? "real_math" : "integer_math"));
+std::string with_macros(std::string_view file, const macro_values& macros) {
+  std::string text(embedded_kernels().at(file));
   for (const auto& [name, value] : macros) text = fmt::format("#define {0} {1}\n{2}#undef {0}\n", name, value, text);
   return text;
+}
+
+std::string math_library(data_types type, int lanes) {
+  const std::string vector = computed_type(type, lanes);
+  const macro_values macros{{"T", vector},
+                            {"UNSIGNED", vector.starts_with('u') ? vector : "u" + vector},
+                            {"SCALAR", computed_type(type)},
+                            {"INTS", computed_type(data_types::u32, lanes)},
+                            {"IS_DOUBLE", type == data_types::f64 ? "1" : "0"},
+                            {"IS_SIGNED", value_range(type).first < 0 ? "1" : "0"},
+                            {"BITS", std::to_string(size_of(type) * 8)}};
+  return with_macros(is_float(type) ? "real_math" : "integer_math", macros);
 }
 
 }  // namespace topofuse

@@ -61,6 +61,8 @@ int64_t strided::fastest_axis() const {
   return fastest;
 }
 
+bool strided::repeats() const { return std::ranges::count(coalesced().strides, 0) > 0; }
+
 bool strided::same_positions(const strided& other) const {
   if (sizes != other.sizes || offset != other.offset) return false;
   for (int axis = 0; axis < rank(); ++axis) {

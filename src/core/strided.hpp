@@ -36,6 +36,8 @@ struct strided {
   integers order() const;
   /// The axis of more than one value with the smallest non-zero stride, or the last axis if there is none.
   int64_t fastest_axis() const;
+  /// Whether an axis is broadcast.
+  bool repeats() const;
   /// Whether both put each value in the same position.
   bool same_positions(const strided& other) const;
 

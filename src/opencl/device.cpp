@@ -36,8 +36,8 @@ int usable_cores() {
   return period > 0 ? static_cast<int>(std::clamp<std::int64_t>(quota / period, 1, cores)) : cores;
 }
 
-// What the host's processor reports. The runtime tries each before a kernel uses it.
-std::vector<std::string> host_dot_products() {
+// What the host's processor reports. The runtime tries each dot product before a kernel uses it.
+std::vector<std::string> host_fast_paths() {
   std::vector<std::string> paths;
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vl"))
@@ -49,6 +49,7 @@ std::vector<std::string> host_dot_products() {
   unsigned ignored = 0;
   __get_cpuid_count(7, 1, &features, &ignored, &ignored, &ignored);
   if (__builtin_cpu_supports("avx2") && (features & bit_AVXVNNI) != 0) paths.emplace_back(cpu_fast_path::avx_vnni);
+  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f")) paths.emplace_back(cpu_fast_path::separate_adders);
 #endif
   return paths;
 }
@@ -82,7 +83,7 @@ device_info describe(const cl::Device& found) {
   info.local_memory_bytes = static_cast<std::int64_t>(found.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
   info.max_allocation_bytes = static_cast<std::int64_t>(found.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
   info.global_memory_bytes = static_cast<std::int64_t>(found.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
-  if (info.runs_on_host) info.fast_paths = host_dot_products();
+  if (info.runs_on_host) info.fast_paths = host_fast_paths();
   if (!info.is_gpu) info.fast_paths.push_back(fmt::format("f32 vectors of {}", info.vector_width));
   return info;
 }

@@ -40,10 +40,10 @@ void check_sweep_case(const sweep_case& sizes) {
   test.add(convolution::with("forward", x, {w}, {.window = sliding}));
   test.add(convolution_grad_input("input gradient", gradient, w, input, sliding));
   test.add(convolution_grad_weights("weights gradient", gradient, x, weights, sliding));
-  for (const char* algorithm : {"generic", "tiled", "clblast", "winograd"}) {
+  for (const char* algorithm : {"generic", "tiled", "clblast", "winograd", "paired"}) {
     const build_options forced{.algorithm = algorithm};
     const bool serves = refusal_of([&] { test.planned(forced); }).empty();
-    EXPECT_TRUE(serves || forced.algorithm == "winograd") << algorithm;
+    EXPECT_TRUE(serves || forced.algorithm == "winograd" || forced.algorithm == "paired") << algorithm;
     if (serves) test.check_with(forced);
   }
 }

@@ -29,7 +29,7 @@ std::vector<build_options> configurations(const build_options& base) {
     }
   }
   for (const kernel_family family : {kernel_family::cpu, kernel_family::gpu}) {
-    for (const char* algorithm : {"tiled", "winograd", "sliding", "vector", "clblast"}) {
+    for (const char* algorithm : {"tiled", "paired", "winograd", "sliding", "vector", "clblast"}) {
       all.push_back(base);
       all.back().kernels = family;
       all.back().algorithm = algorithm;

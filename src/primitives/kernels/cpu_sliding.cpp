@@ -41,6 +41,7 @@ candidate cpu_sliding(const kernel_job& job, const window_geometry& geometry, in
     kernel.constant("OVERHANG", std::max<int64_t>(plane.overhang(1), 0));
     kernel.evaluates("load_input", input, axes);
     kernel.stores(job.target.with_axes(as_plane), axes);
+    kernel.prepares_stores(job.target.with_axes(as_plane), axes);
     kernel.spread(input.view().sizes[0] * plane.output[0], features, lanes,
                   plane.output[1] * product(plane.filter) * members);
   };

@@ -33,13 +33,14 @@ std::vector<cpu_tile> cpu_tile::ranked(const device_info& device, int64_t rows, 
                                        const multiply_step& step) {
   // Each row holds a pointer in a general register, of which x86-64 has 16.
   constexpr int64_t most_rows = 10;
-  const int lanes = columns <= device.vector_width / 2 ? std::max(device.vector_width / 2, 4) : device.vector_width;
+  const int lanes =
+      !step.in_pairs && columns <= device.vector_width / 2 ? std::max(device.vector_width / 2, 4) : device.vector_width;
   if (rows_vary) rows = int64_t{1} << 20;
   std::vector<cpu_tile> tiles;
   for (int64_t vectors = 1; vectors <= 8; ++vectors) {
     // Beside the sums, the registers hold one step of the panel and one broadcast value.
-    const int64_t fitting =
-        std::min((device.vector_registers - vectors - 1 - step.spare_registers) / vectors, most_rows);
+    const int64_t operands = (vectors + 1) * (step.in_pairs ? 2 : 1);
+    const int64_t fitting = std::min((device.vector_registers - operands - step.spare_registers) / vectors, most_rows);
     const int64_t tile_rows = rows == 1 ? 1 : std::max<int64_t>(fitting, 1);
     tiles.push_back({ceil_div(rows, ceil_div(rows, tile_rows)), vectors, lanes, step});
     if (tile_rows > 2 && rows > tile_rows && tiles.back().rows == tile_rows)
@@ -52,13 +53,16 @@ std::vector<cpu_tile> cpu_tile::ranked(const device_info& device, int64_t rows, 
 }
 
 double cpu_tile::cycles(int64_t product_rows, int64_t product_columns) const {
-  // Two multiply-adds issue each cycle, and a sum is ready for its next one after four.
+  // Two multiply-adds issue each cycle, which make nearly three products in pairs. A sum is ready again after four.
   const auto multiplies = static_cast<double>(rows * vectors);
   // Broadcasts issue at about 1.2 a cycle, and a panel comes from the core's second cache at 32 bytes a cycle.
-  const double streaming = std::max(static_cast<double>(rows) / 1.2, static_cast<double>(step_bytes()) / 32);
-  const double one_tile = std::max({multiplies / 2, streaming, 4.5}) + 0.02 * static_cast<double>(rows) +
-                          0.1 * static_cast<double>(vectors);
-  return one_tile * static_cast<double>(ceil_div(product_rows, rows) * ceil_div(product_columns, width()));
+  const double streaming =
+      std::max(static_cast<double>(rows) / (step.in_pairs ? 1.6 : 1.2), static_cast<double>(step_bytes()) / 32);
+  const double one_tile = std::max({multiplies / (step.in_pairs ? 2.55 : 2), streaming, 4.5}) +
+                          0.02 * static_cast<double>(rows) + 0.1 * static_cast<double>(vectors);
+  // Each shape of a paired tile is compiled once, so the usual one has a head start.
+  const double favour = step.in_pairs && rows == 10 && vectors == 2 ? 0.96 : 1;
+  return favour * one_tile * static_cast<double>(ceil_div(product_rows, rows) * ceil_div(product_columns, width()));
 }
 
 std::string cpu_tile::name() const { return fmt::format("{}x{}", rows, width()); }

@@ -11,6 +11,7 @@ struct multiply_step {
   data_types left_type = data_types::f32;   ///< of each such neighbour
   data_types panel_type = data_types::f32;  ///< of a lane in a panel
   int spare_registers = 0;
+  bool in_pairs = false;  ///< cpu/paired_tile.cl takes its place
 
   /// The fastest that the device has for a product, or nothing if no step takes its types.
   static std::optional<multiply_step> best_for(const device_info& device, const contraction& whole);
@@ -34,8 +35,9 @@ struct cpu_tile {
   double cycles(int64_t product_rows, int64_t product_columns) const;
   std::string name() const;
   void define(kernel_builder& kernel) const;
-  /// How far the prefetch moves for each four steps, when `passes` passes over a panel fetch the next between them.
-  int64_t prefetch_step(int64_t passes) const { return ceil_div(4 * step_bytes(), passes); }
+  /// How far the prefetch moves for each four steps (three in pairs), when `passes` passes over a panel fetch the next
+  /// between them.
+  int64_t prefetch_step(int64_t passes) const { return ceil_div((step.in_pairs ? 3 : 4) * step_bytes(), passes); }
 };
 
 /// The right operand as panels [batch, panel, step, width], in the order in which the tile reads them.

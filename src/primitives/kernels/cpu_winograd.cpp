@@ -56,7 +56,10 @@ struct winograd_plan {
     const int64_t fetches = !has_own_spectra ? 1
                             : filters_spill  ? blocks()
                                              : std::min<int64_t>(blocks(), device.compute_units);
-    return elapsed_cycles(device, {products + transforms, items(), shared_bytes, filter_bytes * real(fetches)});
+    // Spectra that are megabytes larger than the weights must also earn the memory that they take.
+    const double growth = filter_bytes * (1 - real(form.y.taps * form.x.taps) / real(form.positions()));
+    const double rent = 0.025 * std::max(growth - (3 << 20), 0.0);
+    return elapsed_cycles(device, {products + transforms, items(), shared_bytes, filter_bytes * real(fetches)}) + rent;
   }
 
   std::string name() const {

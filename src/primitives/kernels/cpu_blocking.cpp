@@ -1,0 +1,65 @@
+#include "primitives/kernels/cpu_blocking.hpp"
+
+#include <algorithm>
+
+#include "primitives/kernels/cpu_pairs.hpp"
+
+namespace topofuse {
+
+strided depth_view(const contraction& whole) {
+  return whole.left.view.permuted(whole.left_indexing().indices[2]).coalesced();
+}
+
+integers depth_runs(const contraction& whole, int64_t longest) {
+  integers sizes = depth_view(whole).sizes;
+  if (sizes.empty()) return {1};
+  const int64_t run = sizes.back();
+  for (int64_t parts = ceil_div(run, longest); parts <= 4 * ceil_div(run, longest); ++parts) {
+    if (run % parts != 0 || (parts > 1 && run / parts % 4 != 0)) continue;
+    sizes.back() = parts;
+    return joined(sizes, {run / parts});
+  }
+  return sizes;
+}
+
+blocking::blocking(const device_info& device, const contraction& whole, const cpu_tile& tile, bool stages)
+    : stages_left(stages), panels(ceil_div(whole.columns(), tile.width())) {
+  // An item's panels stay in the core's cache for all its rows, beside those that are being prefetched.
+  const int64_t budget = device.core_cache_bytes / 4;
+  // Rows are staged once for each item, so short chunks that let it take more panels pay.
+  const int64_t longest = tile.step.in_pairs ? most_paired_depth : 1280;
+  const int64_t most_steps =
+      stages_left ? std::clamp<int64_t>(budget / (panels * tile.step_bytes()), tile.step.in_pairs ? 256 : 256, longest)
+                  : longest;
+  depth_sizes = depth_runs(whole, most_steps * tile.step.group);
+  run_steps = ceil_div(depth_sizes.back(), tile.step.group);
+  taps = whole.depth() / depth_sizes.back();
+  chunk_taps = ceil_div(taps, ceil_div(taps, std::max<int64_t>(most_steps / run_steps, 1)));
+  while (tile.step.in_pairs && taps % chunk_taps != 0) --chunk_taps;
+
+  const int64_t tiles = ceil_div(whole.rows(), tile.rows);
+  const int64_t cores = ceil_div(device.compute_units, whole.batches());
+  const int64_t items = ceil_div(int64_t{tile.step.in_pairs ? 8 : 16} * device.compute_units, whole.batches());
+  int64_t blocks = ceil_div(panels, std::max<int64_t>(budget / (chunk_taps * run_steps * tile.step_bytes()), 1));
+  // Cores that keep their rows from layer to layer exchange no activations, but each reads all the weights.
+  const bool splits_rows = whole.depth() * whole.columns() <= whole.rows() * (whole.depth() + whole.columns());
+  if (!splits_rows) blocks = std::max(blocks, std::min(panels, stages_left ? 2 * cores : items));
+  panels_per_item = ceil_div(panels, blocks);
+  int64_t row_blocks = std::min(tiles, ceil_div(items * (panel_blocks() == 1 ? 2 : 1), panel_blocks()));
+  // Each block of rows reads the panels anew, and only one of many tiles has the time to prefetch them.
+  if (!splits_rows) row_blocks = std::min(row_blocks, std::max(ceil_div(4 * cores, panel_blocks()), tiles / 12));
+  if (chunks() > 1)
+    row_blocks = std::max(row_blocks, ceil_div(tiles * panels_per_item * tile.rows * tile.width() * 4, budget));
+  row_groups = splits_rows ? std::min(cores, tiles) : 1;
+  // A convolution's groups lie side by side in each pixel, so all of them take their turn while its rows are in
+  // cache.
+  const strided& output = whole.target.output.view;
+  interleaves_batches = splits_rows && whole.batches() > 1 &&
+                        std::abs(output.strides[0]) < whole.batches() * whole.columns() && output.strides.back() == 1;
+  if (interleaves_batches)
+    row_groups = std::min(tiles, round_up(ceil_div(output.count() * 4, budget), device.compute_units));
+  tiles_per_group = ceil_div(tiles, row_groups);
+  tiles_per_item = ceil_div(tiles_per_group, ceil_div(row_blocks, row_groups));
+}
+
+}  // namespace topofuse

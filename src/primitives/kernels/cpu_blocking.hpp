@@ -1,0 +1,33 @@
+#pragma once
+
+#include "primitives/kernels/cpu_tile.hpp"
+
+namespace topofuse {
+
+/// The left operand's positions along the depth, with the fewest axes.
+strided depth_view(const contraction& whole);
+/// The depth's sizes as [taps..., run], where the run is evenly spaced and, if it divides, at most `longest`.
+integers depth_runs(const contraction& whole, int64_t longest);
+
+/// How cpu/product.cl cuts a product into work-items, and its sum into chunks.
+struct blocking {
+  bool stages_left;
+  integers depth_sizes;
+  int64_t run_steps;
+  int64_t taps;
+  int64_t chunk_taps;
+  int64_t panels;
+  int64_t panels_per_item;
+  int64_t row_groups;  ///< each goes through all the panels before the next starts
+  int64_t tiles_per_group;
+  bool interleaves_batches;
+  int64_t tiles_per_item;
+
+  blocking(const device_info& device, const contraction& whole, const cpu_tile& tile, bool stages);
+
+  int64_t chunk_steps() const { return chunk_taps * run_steps; }
+  int64_t chunks() const { return ceil_div(taps, chunk_taps); }
+  int64_t panel_blocks() const { return ceil_div(panels, panels_per_item); }
+};
+
+}  // namespace topofuse
