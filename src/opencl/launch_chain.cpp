@@ -16,16 +16,14 @@ launch_chain::launch_chain(const device& target, const cl::Program& program, loc
       program_(program),
       locate_(std::move(locate)) {}
 
-bool launch_chain::try_to_add(const step& launch, const compiled_kernel& compiled, const plan& whole) {
+bool launch_chain::try_to_add(const step& launch, const compiled_kernel& compiled) {
   if (compiled.program() != program_()) return false;
   const auto& work = std::get<kernel_launch>(launch.work);
   const std::size_t slots_before = slots_.size();
   std::vector<cl_long> entry{compiled.number, work.work_items};
   for (const binding& bound : launch.bindings) {
-    const buffer& held = whole.buffers[bound.tensor.buffer];
     const auto slot = std::find_if(slots_.begin(), slots_.end(), [&](const placed_tensor& known) {
-      const buffer& other = whole.buffers[known.buffer];
-      return &other == &held || (held.is == buffer::role::working && other.is == held.is && other.arena == held.arena);
+      return &locate_.buffer_of(known) == &locate_.buffer_of(bound.tensor);
     });
     entry.insert(entry.end(), {slot - slots_.begin(), locate_.offset_of(bound.tensor)});
     if (slot == slots_.end()) slots_.push_back(bound.tensor);

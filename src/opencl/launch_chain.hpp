@@ -18,7 +18,7 @@ class launch_chain {
   launch_chain(const device& target, const cl::Program& program, locator locate);
 
   /// Fails if the step's kernel is in another program, or would take the chain past its buffers.
-  bool try_to_add(const step& launch, const compiled_kernel& compiled, const plan& whole);
+  bool try_to_add(const step& launch, const compiled_kernel& compiled);
   std::size_t size() const { return entries_.size(); }
 
   /// Runs the chain's steps from `first` up to `end`. No step can be added after this.

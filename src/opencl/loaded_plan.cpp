@@ -6,6 +6,7 @@
 #include "core/errors.hpp"
 #include "core/hash.hpp"
 #include "opencl/blas.hpp"
+#include "opencl/buffer_blocks.hpp"
 
 namespace topofuse {
 namespace {
@@ -17,20 +18,27 @@ bool is_rebound(buffer::role role) {
   return role == buffer::role::input || role == buffer::role::output || role == buffer::role::working;
 }
 
-// Where the device shares the host's memory, the buffer lies in ours: in `values` if they are lent, else in new pages.
-cl::Buffer new_buffer(const device& target, std::size_t bytes, const std::shared_ptr<std::byte>& values = {},
-                      bool is_lent = false) {
-  const cl::Context& context = target.opencl->context;
-  if (bytes == 0) return {context, CL_MEM_READ_WRITE, 1};  // OpenCL has no empty buffers.
-  const cl_mem_flags access = values ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
-  if (!target.info.shares_host_memory || (values && !(is_lent && is_vector_aligned(values.get())))) {
-    return {context, access | (values ? CL_MEM_COPY_HOST_PTR : 0), bytes, values.get()};
+std::size_t written_by(const step& launch) {
+  return std::ranges::find(launch.bindings, true, &binding::is_written)->tensor.buffer;
+}
+
+// For each constant and prepared buffer, a hash of what it holds or of how it is made.
+std::vector<std::string> content_keys(const plan& whole) {
+  std::vector<std::string> keys(whole.buffers.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const buffer& held = whole.buffers[i];
+    if (held.is == buffer::role::constant && held.values)
+      keys[i] = hash_of({reinterpret_cast<const char*>(held.values.get()), static_cast<std::size_t>(held.bytes)});
   }
-  const std::shared_ptr<std::byte> pages = values ? values : allocate_bytes(bytes);
-  cl::Buffer buffer(context, access | CL_MEM_USE_HOST_PTR, bytes, pages.get());
-  buffer.setDestructorCallback([](cl_mem, void* held) { delete static_cast<std::shared_ptr<std::byte>*>(held); },
-                               new std::shared_ptr(pages));
-  return buffer;
+  for (const step& launch : whole.setup) {
+    const auto& kernel = std::get<kernel_launch>(launch.work);
+    std::string recipe = kernel.source + to_string(run_time_values(kernel, baked_sizes(kernel.sizes.size())));
+    for (const binding& bound : launch.bindings) {
+      if (!bound.is_written) recipe += fmt::format(" {} {}", keys[bound.tensor.buffer], bound.tensor.view.offset);
+    }
+    keys[written_by(launch)] = hash_of(recipe);
+  }
+  return keys;
 }
 
 }  // namespace
@@ -62,9 +70,6 @@ loaded_plan::loaded_plan(plan compiled, shared_resources& shared)
 
 loaded_plan::loaded_plan(const loaded_plan& original, shared_resources& shared)
     : plan_(original.plan_), shared_(shared), buffers_(original.buffers_), kernels_(original.kernels_) {
-  for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    if (is_rebound(plan_.buffers[i].is)) buffers_[i].reset();
-  }
   make_ready();
 }
 
@@ -75,52 +80,54 @@ void loaded_plan::make_ready() {
     const auto bytes = static_cast<std::size_t>(
         std::min(plan_.arena_bytes[i] + guard_bytes, shared_.target.info.max_allocation_bytes));
     if (arenas[i]() == nullptr || arenas[i].getInfo<CL_MEM_SIZE>() < bytes)
-      arenas[i] = new_buffer(shared_.target, bytes);
+      arenas[i] = new_arena(shared_.target, static_cast<int64_t>(bytes));
+  }
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    if (is_rebound(plan_.buffers[i].is)) buffers_[i] = std::make_shared<cl::Buffer>();
   }
   for (std::size_t i = 0; i < plan_.steps.size(); ++i)
     runnables_.push_back(make_runnable(plan_.steps[i], kernels_[i].get(), i > 0 ? runnables_.back() : runnable{}));
 }
 
-bool loaded_plan::find_or_create(std::size_t buffer, const std::string& key) {
-  if (shared_.shares_weights) buffers_[buffer] = shared_.weights[key].lock();
-  if (buffers_[buffer]) return false;
-  const auto& held = plan_.buffers[buffer];
-  buffers_[buffer] =
-      std::make_shared<cl::Buffer>(new_buffer(shared_.target, held.bytes, held.values, plan_.lends_constants));
-  if (shared_.shares_weights) shared_.weights[key] = buffers_[buffer];
-  return true;
+std::vector<bool> loaded_plan::find_or_place_weights() {
+  std::erase_if(shared_.weights, [](const auto& entry) { return entry.second.block.expired(); });
+  std::vector<bool> is_kept(buffers_.size());
+  for (const step& launch : plan_.setup) is_kept[written_by(launch)] = true;
+  for (const step& launch : plan_.steps) {
+    for (const binding& bound : launch.bindings) {
+      if (plan_.buffers[bound.tensor.buffer].is == buffer::role::constant) is_kept[bound.tensor.buffer] = true;
+    }
+  }
+  const auto put = [&](std::size_t index, const buffer_part& part) {
+    buffers_[index] = part.block;
+    plan_.buffers[index].arena_offset = part.offset;
+  };
+  const std::vector<std::string> keys = shared_.shares_weights ? content_keys(plan_) : std::vector<std::string>();
+  std::vector<bool> is_new(buffers_.size());
+  std::vector<const buffer*> missing;
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    if (!is_kept[i]) continue;
+    const auto known = keys.empty() ? shared_.weights.end() : shared_.weights.find(keys[i]);
+    if (known != shared_.weights.end()) put(i, {known->second.block.lock(), known->second.offset});
+    is_new[i] = !buffers_[i];
+    if (is_new[i]) missing.push_back(&plan_.buffers[i]);
+  }
+  const std::vector<buffer_part> parts = place_weights(shared_.target, missing, plan_.lends_constants);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::size_t index = missing[i] - plan_.buffers.data();
+    put(index, parts[i]);
+    if (!keys.empty()) shared_.weights[keys[index]] = {parts[i].block, parts[i].offset};
+  }
+  return is_new;
 }
 
 void loaded_plan::prepare_weights(const std::vector<std::shared_ptr<const compiled_kernel>>& setup_kernels) {
-  std::erase_if(shared_.weights, [](const auto& entry) { return entry.second.expired(); });
-  std::vector<std::string> keys(plan_.buffers.size());
-  const auto key_of = [&](std::size_t index) -> const std::string& {
-    const buffer& held = plan_.buffers[index];
-    if (keys[index].empty() && shared_.shares_weights)
-      keys[index] = hash_of({reinterpret_cast<const char*>(held.values.get()), static_cast<std::size_t>(held.bytes)});
-    return keys[index];
-  };
-  for (const step& launch : plan_.steps) {
-    for (const binding& bound : launch.bindings) {
-      const std::size_t index = bound.tensor.buffer;
-      if (plan_.buffers[index].is != buffer::role::constant || buffers_[index]) continue;
-      find_or_create(index, key_of(index));
-    }
-  }
+  const std::vector<bool> is_new = find_or_place_weights();
   // A constant that only set-up steps read is lent to the device, and not kept there.
   std::vector<std::size_t> lent;
   for (std::size_t i = 0; i < plan_.setup.size(); ++i) {
     const step& launch = plan_.setup[i];
-    const auto& kernel = std::get<kernel_launch>(launch.work);
-    std::string recipe = kernel.source;
-    recipe += to_string(run_time_values(kernel, baked_sizes(kernel.sizes.size())));
-    std::size_t written = 0;
-    for (const binding& bound : launch.bindings) {
-      if (bound.is_written) written = bound.tensor.buffer;
-      if (!bound.is_written) recipe += fmt::format(" {} {}", key_of(bound.tensor.buffer), bound.tensor.view.offset);
-    }
-    keys[written] = hash_of(recipe);
-    if (!find_or_create(written, keys[written])) continue;
+    if (!is_new[written_by(launch)]) continue;
     for (const binding& bound : launch.bindings) {
       const buffer& held = plan_.buffers[bound.tensor.buffer];
       if (buffers_[bound.tensor.buffer]) continue;
@@ -141,12 +148,12 @@ loaded_plan::runnable loaded_plan::make_runnable(const step& launch, const compi
   if (compiled == nullptr) return {};
   const auto& work = std::get<kernel_launch>(launch.work);
   if (work.is_chained) {
-    if (previous.chain && previous.chain->try_to_add(launch, *compiled, plan_))
+    if (previous.chain && previous.chain->try_to_add(launch, *compiled))
       return {{}, previous.chain, previous.position + 1};
     const launch_chain::locator locate{std::bind_front(&loaded_plan::buffer_of, this),
                                        std::bind_front(&loaded_plan::offset_of, this)};
     const auto chain = std::make_shared<launch_chain>(shared_.target, compiled->program, locate);
-    if (!chain->try_to_add(launch, *compiled, plan_)) fail("{} has too many buffers for a chain", launch.info.kernel);
+    if (!chain->try_to_add(launch, *compiled)) fail("{} has too many buffers for a chain", launch.info.kernel);
     return {{}, chain};
   }
   cl::Kernel kernel(compiled->program, kernel_name(compiled->number).c_str());
@@ -169,10 +176,7 @@ int64_t loaded_plan::offset_of(const placed_tensor& tensor) const {
   return plan_.buffers[tensor.buffer].arena_offset / static_cast<int64_t>(size_of(tensor.type)) + tensor.view.offset;
 }
 
-void loaded_plan::bind(std::size_t port_buffer, const cl::Buffer& buffer) {
-  if (!buffers_[port_buffer]) buffers_[port_buffer] = std::make_shared<cl::Buffer>();
-  *buffers_[port_buffer] = buffer;
-}
+void loaded_plan::bind(std::size_t port_buffer, const cl::Buffer& buffer) { *buffers_[port_buffer] = buffer; }
 
 void loaded_plan::enqueue(std::size_t index, cl::Event* first, cl::Event* last) {
   enqueue(plan_.steps[index], runnables_[index], first, last);

@@ -5,6 +5,11 @@
 
 namespace topofuse {
 
+struct known_weights {
+  std::weak_ptr<cl::Buffer> block;
+  int64_t offset;
+};
+
 /// What one executor's plans have in common.
 struct shared_resources {
   device target;
@@ -12,7 +17,7 @@ struct shared_resources {
   kernel_library kernels;
   bool shares_weights;
   /// Constants and prepared buffers, by a hash of what they hold.
-  std::unordered_map<std::string, std::weak_ptr<cl::Buffer>> weights{};
+  std::unordered_map<std::string, known_weights> weights{};
   /// Only one plan runs at a time, so all use the same arenas, grown to the largest need.
   std::vector<cl::Buffer> arenas{};
 };
@@ -54,8 +59,8 @@ class loaded_plan {
   runnable make_runnable(const step& launch, const compiled_kernel* compiled, const runnable& previous) const;
   void enqueue(const step& launch, runnable& ready, cl::Event* first, cl::Event* last);
   void prepare_weights(const std::vector<std::shared_ptr<const compiled_kernel>>& setup_kernels);
-  /// Points `buffer` to the shared one for `key`, or else to a new one. Returns whether it is new.
-  bool find_or_create(std::size_t buffer, const std::string& key);
+  /// Points the weights to those of other plans, or else to new places. Returns which buffers are new.
+  std::vector<bool> find_or_place_weights();
 
   plan plan_;
   shared_resources& shared_;

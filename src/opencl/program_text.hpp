@@ -9,8 +9,8 @@ namespace topofuse {
 /// For each of a launch's sizes, its literal value, or nothing where it is an argument.
 using baked_sizes = std::vector<std::optional<int64_t>>;
 
-/// How many buffers a chain takes, within the 1,024 bytes of arguments that every device allows.
-inline constexpr std::size_t chain_buffers = 120;
+/// How many buffers a chain takes: more than any one step binds. A driver handles each at every launch.
+inline constexpr std::size_t chain_buffers = 32;
 
 /// Gathers kernels into the source of one program.
 class program_text {
