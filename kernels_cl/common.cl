@@ -26,7 +26,7 @@
 #endif
 
 // A function that a chain calls. Its loops are unrolled by hand, so "cold" only spares the optimiser work.
-#define OUTLINED static __attribute__((noinline, cold)) FULL_VECTORS
+#define OUTLINED static __attribute__((noinline, cold, flatten)) FULL_VECTORS
 
 // PoCL's vstore writes a vector in pieces of at most four values, so a CPU moves it as one unaligned value.
 #if defined(__x86_64__) || defined(__aarch64__)

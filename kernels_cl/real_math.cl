@@ -31,7 +31,7 @@ INLINE T JOIN(exp_, T)(T x) { return exp(x); }
 INLINE T JOIN(erf_, T)(T x) { return erf(x); }
 INLINE T JOIN(times_sigmoid_, T)(T factor, T x) { return factor / (1 + exp(-x)); }
 #else
-// Drivers' own exp and erf are often calls, or scalar. These are minimax fits, good to 3e-7 (relative).
+// Drivers' own exp and erf are often calls, or scalar. These are minimax fits, good to 5e-7 (relative).
 
 // 2^n * exp(r), with |r| <= ln(2) / 2. Results below 2.4e-38 become 0.
 INLINE T JOIN(exp_, T)(T x) {
@@ -45,15 +45,15 @@ INLINE T JOIN(exp_, T)(T x) {
   return x < -86.6f ? (T)0 : twice * half_power;
 }
 
-// factor / (1 + exp(-x)). With exp(-x) = 2^n * (even + odd) / (even - odd), a Pade fraction, one division serves both.
+// factor / (1 + exp(-x)). With exp(-x) = 2^n * (even + odd) / (even - odd), a rational fit, one division serves both.
 INLINE T JOIN(times_sigmoid_, T)(T factor, T x) {
   const float rounder = 12582912 + 127;  // leaves the nearest integer in the low bits, as an exponent
   const T bounded = JOIN(clamped_, T)(x, -88.5f, 88);  // 2^n is infinity at one end, and 0 at the other
   const T shifted = rounder - bounded * 1.44269504f;
   const T r = (rounder - shifted) - bounded * 1.44269504f;
-  const T even = 1 + 0.0480453014f * (r * r), odd_over_r = 0.34657359f + 2.77520543e-3f * (r * r);
-  const T below = even - r * odd_over_r, above = even + r * odd_over_r;
-  return factor * below / (JOIN(as_, T)(JOIN(as_, INTS)(shifted) << 23) * above + below);
+  const T even = r * r + 25.039f, odd = 8.6778019f * r;
+  const T below = even - odd, above = even + odd;
+  return factor * (below / (JOIN(as_, T)(JOIN(as_, INTS)(shifted) << 23) * above + below));
 }
 
 INLINE T JOIN(erf_, T)(T x) {

@@ -72,9 +72,8 @@ KERNEL {
 #if IN_PAIRS
 #if STAGES_LEFT
         // Where all the panels stay in the cache, the next rows are what will be missing.
-        const index_t next_row = load_left_operand0_at(batch, row + TILE_ROWS, TAPS - 1, 0);
-        if (PANEL_BLOCKS * CHUNKS == 1)
-          ahead = (global const char*)(load_left_operand0 + next_row) + panel_number * THIRD * PREFETCH_STEP;
+        global const char* const next_rows = (global const char*)load_left_address(batch, row + TILE_ROWS, TAPS - 1, 0);
+        if (PANEL_BLOCKS * CHUNKS == 1) ahead = next_rows + panel_number * THIRD * PREFETCH_STEP;
 #endif
         PAIRED_TILE(parked[tile], chunk > 0, rows, (global const results*)panel, THIRD, ahead, PREFETCH_STEP);
 #else

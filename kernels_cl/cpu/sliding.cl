@@ -1,5 +1,6 @@
 // Pooling, and convolution in groups that fit a vector, in two dimensions with the features in the lanes. A work-item
-// computes some output rows, TILE pixels at a time, so that neighbouring windows share their loads.
+// computes a BAND of output rows, TILE pixels at a time, so that neighbouring windows share their loads. It goes down
+// the band before it takes the next features, so that the windows below find theirs in the first cache.
 #include "lines.cl"
 #include "window.cl"
 
@@ -19,16 +20,20 @@ INLINE results NAMED(of_member)(results value, int member) {
 }
 
 KERNEL {
-  FOR_BLOCK(row, ROW_BLOCK, ROWS_PER_ITEM, ROWS, 1) {
-    const index_t batch = row / OUTPUT_1, out_y = row % OUTPUT_1, top = WINDOW_START(1, out_y);
-    const index_t first_ky = TAPS_BELOW(1, out_y, 0), last_ky = TAPS_BELOW(1, out_y, INPUT_1);
-    ROLLED for (index_t next_x = 0; next_x < OUTPUT_2; next_x += TILE) {
-      // The last tile, and the last vector of features, move back over their neighbours so that they are whole.
-      const index_t out_x = LESSER(next_x, OUTPUT_2 - TILE), start = WINDOW_START(2, out_x);
-      FOR_BLOCK(next_feature, COLUMN_BLOCK, COLUMNS_PER_ITEM, COLUMNS, LANES) {
-        const index_t feature = COLUMNS % LANES == 0 ? next_feature : LESSER(next_feature, COLUMNS - LANES);
+  const index_t bands = (OUTPUT_1 + BAND - 1) / BAND, band = get_global_id(0) / FEATURE_BLOCKS, batch = band / bands;
+  ROLLED for (index_t next_x = 0; next_x < OUTPUT_2; next_x += TILE) {
+    // The last tile, and the last vector of features, move back over their neighbours so that they are whole.
+    const index_t out_x = LESSER(next_x, OUTPUT_2 - TILE), start = WINDOW_START(2, out_x);
+    FOR_BLOCK(next_feature, get_global_id(0) % FEATURE_BLOCKS, FEATURES_PER_ITEM, FEATURES, LANES) {
+      const index_t feature = FEATURES % LANES == 0 ? next_feature : LESSER(next_feature, FEATURES - LANES);
+      FOR_BLOCK(out_y, band % bands, BAND, OUTPUT_1, 1) {
+        const index_t top = WINDOW_START(1, out_y);
+        const index_t first_ky = TAPS_BELOW(1, out_y, 0), last_ky = TAPS_BELOW(1, out_y, INPUT_1);
+        if (STRIDE_1 * STRIDE_2 <= 4) UNROLL(y, STRIDE_1) UNROLL(x, TILE * STRIDE_2) {
+          PREFETCH_NEAR(load_input_address(batch, out_y * STRIDE_1 + y, out_x * STRIDE_2 + x, feature + LANES));
+        }
+        UNROLL(t, TILE) prepare_store(batch, out_y, out_x + t, feature + LANES);
         results totals[TILE];
-        ROLLED for (int t = 0; t < TILE; ++t) prepare_store(batch, out_y, out_x + t, feature + 2 * LANES);
         UNROLL(t, TILE) totals[t] = IDENTITY;
         ROLLED for (index_t ky = first_ky; ky < last_ky; ++ky) {
           UNROLL(member, MEMBERS) UNROLL(i, SPAN) {

@@ -191,6 +191,8 @@ std::string kernel_builder::formula_code(const std::string& name, const expressi
 
 void kernel_builder::evaluates(const std::string& name, const loaded_value& source, const indexing& axes) {
   const std::string body = formula_code(name, source.formula, source.operands, axes);
+  constant(fmt::format("{}_address({})", name, index_list(axes)),
+           fmt::format("({0}_operand0 + {0}_operand0_at({1}))", name, index_list(axes)));
   function(name, computed_type(source.type(), lanes_), axes,
            body + fmt::format("  return t{};\n", source.formula.terms.size() - 1));
 }
@@ -241,7 +243,7 @@ void kernel_builder::spread(int64_t rows, int64_t columns, int64_t step, int64_t
   int64_t steps_per_item = 1;
   if (!device.is_gpu) {
     // Many items let the cores even out, but each must outweigh the cost of starting it.
-    constexpr int64_t least_work = 2048;
+    constexpr int64_t least_work = 256;
     const int64_t items = int64_t{32} * device.compute_units;
     steps_per_item =
         std::max(ceil_div(rows * ceil_div(columns, step), items), ceil_div(least_work, std::max<int64_t>(work, 1)));

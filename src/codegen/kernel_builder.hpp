@@ -55,7 +55,7 @@ class kernel_builder {
   /// Binds, and defines the offset `name_at(i...)`, the scalar `name_value(i...)` and the vector `load_name(i...)`.
   /// Lanes past the end repeat the last value.
   void reads(const std::string& name, const placed_tensor& tensor, const indexing& axes);
-  /// Defines the vector `name(i...)`.
+  /// Defines the vector `name(i...)`, and `name_address(i...)` in its largest operand.
   void evaluates(const std::string& name, const loaded_value& source, const indexing& axes);
   /// Defines `store(i..., results)`, which applies the epilogue and drops lanes past the end. Calls `computes`.
   void stores(const store_target& target, const indexing& axes);

@@ -42,8 +42,15 @@ candidate cpu_sliding(const kernel_job& job, const window_geometry& geometry, in
     kernel.evaluates("load_input", input, axes);
     kernel.stores(job.target.with_axes(as_plane), axes);
     kernel.prepares_stores(job.target.with_axes(as_plane), axes);
-    kernel.spread(input.view().sizes[0] * plane.output[0], features, lanes,
-                  plane.output[1] * product(plane.filter) * members);
+    const int64_t band = ceil_div(plane.output[0], ceil_div(plane.output[0], 7));
+    const int64_t bands = input.view().sizes[0] * ceil_div(plane.output[0], band);
+    const int64_t vectors = ceil_div(features, lanes);
+    const int64_t vectors_per_item = ceil_div(vectors, ceil_div(int64_t{4} * job.device.compute_units, bands));
+    kernel.size("FEATURES", features);
+    kernel.argument("BAND", band);
+    kernel.argument("FEATURES_PER_ITEM", vectors_per_item * lanes);
+    kernel.argument("FEATURE_BLOCKS", ceil_div(vectors, vectors_per_item));
+    kernel.launch(bands * ceil_div(vectors, vectors_per_item));
   };
   return {.algorithm = "sliding", .family = kernel_family::cpu, .emit = emit, .applies_load = true};
 }
