@@ -134,7 +134,8 @@ class kernel_selector {
 }  // namespace
 
 // Adds the steps of each node's first candidate, or of the one that a user forces or the tuner picks.
-// A pointwise node that only a convolution reads waits for that choice, as some kernels apply it while they load.
+// A pointwise node that only a convolution or pooling reads waits for that choice, as some kernels apply it while they
+// load.
 void choose_kernels(const graph& whole, const placement& places, plan& result, const plan_context& context) {
   const readers_of readers(whole);
   const auto is_load = [&](const node& value) {
@@ -142,7 +143,8 @@ void choose_kernels(const graph& whole, const placement& places, plan& result, c
     if (!context.options.optimize_data || !value.is_pointwise() || reader == nullptr || value.type.shape.count() == 0)
       return false;
     const std::vector<node*> sources = reader->sources();
-    return reader->operation.kind() == "convolution" && sources[0] == &value &&
+    const std::string_view kind = reader->operation.kind();
+    return (kind == "convolution" || kind == "pooling") && sources[0] == &value &&
            std::count(sources.begin(), sources.end(), &value) == 1;
   };
   kernel_selector selector(places, result, context);

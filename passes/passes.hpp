@@ -14,6 +14,7 @@ void form_attention(graph& whole);
 void form_normalisation(graph& whole);
 void move_views_after_pointwise(graph& whole);
 void fold_scales_into_weights(graph& whole);
+void pool_before_convolution(graph& whole);
 void merge_rescaling(graph& whole);
 void keep_tensors_narrow(graph& whole);
 void use_integer_products(graph& whole);

@@ -31,6 +31,7 @@ std::vector<graph_pass> graph_passes(const build_options& options) {
   add(optimizes, "form_normalisation", form_normalisation);
   add(optimizes, "move_views_after_pointwise", move_views_after_pointwise);
   add(optimizes, "fold_scales_into_weights", fold_scales_into_weights);
+  add(optimizes, "pool_before_convolution", pool_before_convolution);
   add(optimizes && is_int8, "merge_rescaling", merge_rescaling);
   add(is_16_bit, "use_16_bit_floats", [=](graph& whole) { use_16_bit_floats(whole, half); });
   add(is_16_bit, "keep_tensors_narrow", keep_tensors_narrow);

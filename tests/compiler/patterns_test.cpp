@@ -38,6 +38,25 @@ TEST_F(patterns, attention_is_formed_unless_its_weights_are_needed) {
   check_with(options);
 }
 
+TEST_F(patterns, a_mean_goes_before_a_1x1_convolution_only_where_that_is_the_same) {
+  const auto pooled = [&](const primitive_id& name, const convolution_options& mixing, pooling_mode mode, int64_t pad) {
+    const primitive_id x = add(activation("", input(shape{2, 5, 9, 8}), activation_func::relu));
+    const primitive_id mixed = add(convolution::with("", x, {constant(shape{7, 5, 1, 1})}, mixing));
+    add(pooling::with(name, mixed, mode, {{3}, {.stride = {3}, .pad = {pad}}, true}));
+  };
+  const primitive_id bias = constant(shape{7});
+  pooled("biased", {.bias = {bias}}, pooling_mode::average, 0);
+  pooled("padded", {}, pooling_mode::average, 1);
+  pooled("biased and padded", {.bias = {bias}}, pooling_mode::average, 1);
+  pooled("largest", {}, pooling_mode::max, 0);
+  pooled("rectified", {.relu_slope = 0}, pooling_mode::average, 0);
+  pooled("strided", {.window = {.stride = {2}}}, pooling_mode::average, 0);
+  for (const char* moved : {"biased", "padded"}) EXPECT_THAT(operation_of(moved), ::testing::StartsWith("convolution"));
+  for (const char* kept : {"biased and padded", "largest", "rectified", "strided"})
+    EXPECT_THAT(operation_of(kept), ::testing::StartsWith("pooling"));
+  check_with(options);
+}
+
 TEST_F(patterns, layer_norm_is_formed_only_over_one_set_of_axes) {
   const auto spelt_out = [&](const primitive_id& name, std::int64_t centring_axis) {
     const primitive_id x = input(shape{9, 9});
