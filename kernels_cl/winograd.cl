@@ -50,7 +50,9 @@
           if (y < 0 || y >= INPUT_Y || x < 0 || x >= INPUT_X) continue;                                                  \
           result values[LANES];                                                                                          \
           STORE_LANES(load_input(PATCH_BATCH(patch), y, x, FIRST_CHANNEL(feature) + channel), values);                   \
-          ROLLED for (int lane = 0; lane < count; ++lane) sums[i] += values[lane] * taps[lane];                          \
+          ROLLED for (int lane = 0; lane < count; ++lane) {                                                              \
+            if (HAS_TAP(channel + lane)) sums[i] += values[lane] * taps[lane];                                           \
+          }                                                                                                              \
         }                                                                                                                \
       }                                                                                                                  \
     }                                                                                                                    \

@@ -21,6 +21,13 @@ class step_list {
     return {plan_.buffers.size() - 1, type, view, is_constant};
   }
 
+  /// A new buffer that holds `values`.
+  placed_tensor constant(const host_tensor& values) {
+    const auto bytes = static_cast<int64_t>(values.view.end() * size_of(values.type));
+    plan_.buffers.push_back({buffer::role::constant, bytes, values.bytes});
+    return {plan_.buffers.size() - 1, values.type, values.view, true};
+  }
+
   /// Lets a kernel read `values` past the tensor's end. False if the buffer is not the plan's own to grow.
   bool make_room_after(const placed_tensor& tensor, int64_t values) {
     buffer& held = plan_.buffers[tensor.buffer];

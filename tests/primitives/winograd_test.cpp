@@ -38,16 +38,28 @@ TEST(winograd, serves_groups_of_whole_vectors) {
 
 TEST(winograd, says_why_it_cannot_serve) {
   test_case test;
-  test.add(convolution::with("conv", test.input(shape{1, 4, 8, 8}), {test.constant(shape{4, 4, 3, 3})},
+  test.add(convolution::with("conv", test.input(shape{1, 20, 8, 8}), {test.constant(shape{4, 20, 3, 3})},
                              {.window = {.stride = {2}}}));
   for (const build_options& forcing :
        {build_options{.algorithm = "winograd"}, build_options{.algorithms = {{"conv", "winograd"}}}}) {
     test.options = forcing;
-    EXPECT_EQ(test.refusal(),
-              R"(conv (convolution): "winograd" cannot serve it: it takes only a stride and dilation of 1)");
+    EXPECT_EQ(
+        test.refusal(),
+        R"(conv (convolution): "winograd" cannot serve it: it takes no dilation, and a stride only over few channels on a CPU)");
   }
   test.options = {.algorithm = "winogard"};
   EXPECT_THAT(test.refusal(), ::testing::HasSubstr(R"(the nearest name is "winograd")"));
+}
+
+TEST(winograd, takes_a_stride_over_few_channels) {
+  test_case test;
+  test.add(convolution::with("", test.input(shape{2, 3, 23, 30}), {test.constant(shape{20, 3, 7, 7})},
+                             {.window = {.stride = {2}, .pad = {3}}}));
+  test.add(convolution::with("", test.input(shape{1, 2, 31, 17}, data_types::f32, format::byxf),
+                             {test.constant(shape{5, 2, 11, 4})},
+                             {.window = {.stride = {4, 3}, .pad = {-1, 2}, .pad_after = {5, 0}}}));
+  const std::vector<launch_info> launches = test.check_with({.kernels = kernel_family::cpu, .algorithm = "winograd"});
+  EXPECT_EQ(std::ranges::count(launches, "cpu/split_phases", &launch_info::kernel), 2);
 }
 
 }  // namespace

@@ -28,13 +28,13 @@ TEST(special_values, integers_wrap_inside_an_expression) {
 
 // One bad pixel under a filter, and then a clean image on the same network.
 void expect_plain_sums(const build_options& options, const shape& filter, int64_t channels = 20, int64_t groups = 1,
-                       int64_t dilation = 1) {
+                       int64_t dilation = 1, int64_t stride = 1) {
   constexpr int64_t side = 12;
   test_case test;
   const primitive_id x = test.input(shape{1, channels, side, side});
   const primitive_id weights = test.constant(shape{channels, channels / groups, filter[0], filter[1]});
-  const primitive_id y =
-      test.add(convolution::with("", x, {weights}, {.window = {.dilation = {dilation}, .pad = {1}}, .groups = groups}));
+  const primitive_id y = test.add(convolution::with(
+      "", x, {weights}, {.window = {.stride = {stride}, .dilation = {dilation}, .pad = {1}}, .groups = groups}));
   network compiled(test_engine(), test.primitives, options);
   const auto result_for = [&](const memory& image) {
     compiled.set_input_data(x, image);
@@ -68,6 +68,7 @@ TEST(special_values, reach_only_their_windows_in_winograd) {
   for (const shape& filter : {shape{3, 3}, shape{5, 5}, shape{1, 7}})
     expect_plain_sums({.kernels = kernel_family::cpu, .algorithm = "winograd"}, filter);
   expect_plain_sums({.kernels = kernel_family::cpu, .algorithm = "winograd"}, shape{3, 3}, 32, 2);
+  expect_plain_sums({.kernels = kernel_family::cpu, .algorithm = "winograd"}, shape{7, 5}, 3, 1, 1, 2);
   expect_plain_sums({.kernels = kernel_family::gpu, .algorithm = "winograd"}, shape{3, 3});
 }
 

@@ -4,6 +4,7 @@
 
 #include "codegen/copies.hpp"
 #include "primitives/kernels/contraction.hpp"
+#include "primitives/kernels/convolution_inputs.hpp"
 #include "primitives/kernels/cpu_sliding.hpp"
 #include "primitives/kernels/cpu_tile.hpp"
 #include "primitives/kernels/cpu_winograd.hpp"
@@ -24,28 +25,6 @@ void add_generic(step_list& steps, const kernel_job& job, const window_geometry&
   kernel.reads("weights", weights.viewed(with_spatial_rank(weights.view, 3)), indexing::by_axis(5));
   kernel.stores(job.target, {{other_axes({1}, input.view.rank()), {1}}});
   kernel.spread(input.view.sizes[0] * product(geometry.output), features, 1, weights.view.count() / features);
-}
-
-// Exactly what the windows cover, with zeros for the padding. One copy costs far less than testing every tap.
-placed_tensor with_halo(step_list& steps, placed_tensor input, const window_geometry& geometry) {
-  integers before{0, 0};
-  integers sizes = input.view.sizes;
-  for (int axis = 0; axis < geometry.rank(); ++axis) {
-    sizes[axis + 2] = geometry.pad[axis] + geometry.input[axis] + geometry.overhang(axis);
-    const int64_t first = std::clamp<int64_t>(-geometry.pad[axis], 0, geometry.input[axis]);
-    const int64_t last = std::clamp<int64_t>(sizes[axis + 2] - geometry.pad[axis], first, geometry.input[axis]);
-    input.view = input.view.cropped(axis + 2, first, last - first);
-    before.push_back(std::max<int64_t>(geometry.pad[axis], 0));
-  }
-  // Many channels in planes would be read a few values from each cache line.
-  constexpr int64_t few_channels = 4;
-  const bool is_planar = sizes[1] > std::max(few_channels, geometry.filter.back()) && input.view.fastest_axis() > 1;
-  if (sizes == input.view.sizes && !is_planar) return input;
-
-  placed_tensor copy = steps.scratch(
-      input.type, strided::dense(sizes, is_planar ? channels_last(input.view.rank()) : input.view.order()));
-  add_border(steps, input, store_target::plain(copy), before, border_mode::constant, 0, staging_lanes(steps.device()));
-  return copy;
 }
 
 // Groups are the batch, pixels the rows, and channels and taps the depth. `padded` has its halo.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/errors.hpp"
+#include "primitives/kernels/convolution_inputs.hpp"
 #include "primitives/kernels/cpu_sliding.hpp"
 #include "primitives/kernels/cpu_tile.hpp"
 #include "primitives/kernels/winograd.hpp"
@@ -67,7 +68,8 @@ struct winograd_plan {
   }
 };
 
-void add_winograd(step_list& steps, const kernel_job& job, const window_geometry& plane, const winograd_plan& chosen) {
+void add_winograd(step_list& steps, const kernel_job& job, const window_geometry& plane, const winograd_plan& chosen,
+                  std::string_view has_tap = "1") {
   const cpu_tile& tile = chosen.tile;
   const int64_t positions = chosen.form.positions();
   const indexing image_axes{{{0}, {2}, {3}, {1}}};
@@ -94,7 +96,7 @@ void add_winograd(step_list& steps, const kernel_job& job, const window_geometry
     kernel.binds("all_spectra", spectra);
     kernel.size("POSITION_STEP", chosen.position_step());
   }
-  chosen.form.define_patches(kernel, plane);
+  chosen.form.define_patches(kernel, plane, has_tap);
   tile.define(kernel);
   kernel.constant("OWN_SPECTRA", chosen.has_own_spectra);
   kernel.constant("BLOCK", chosen.block);
@@ -122,9 +124,14 @@ void add_winograd(step_list& steps, const kernel_job& job, const window_geometry
 }  // namespace
 
 candidates cpu_winograd(const kernel_job& job, const window_geometry& geometry, int64_t groups) {
-  if (std::string why = winograd_refusal(job, geometry); !why.empty()) return {candidate::refused("winograd", why)};
-  const window_geometry plane = geometry.extended(2);
-  const int64_t channels = job.inputs[1].view.sizes[1];
+  std::optional<phase_split> phases = phase_split::of(job, geometry, groups);
+  if (std::string why = winograd_refusal(job, phases ? phases->geometry() : geometry); !why.empty())
+    return {candidate::refused("winograd", why)};
+  const window_geometry plane = phases ? phases->geometry() : geometry.extended(2);
+  const int64_t channels = phases ? phases->channels() : job.inputs[1].view.sizes[1];
+  // Rearranging the input takes a cycle or two for each value.
+  const double splitting =
+      phases ? 1.5 * static_cast<double>(job.inputs[0].view.count()) / job.device.compute_units : 0;
   const int64_t features = job.inputs[1].view.sizes[0];
   if (groups > 1 && (channels % job.device.vector_width != 0 || features / groups % job.device.vector_width != 0))
     return {candidate::refused("winograd", "it takes only groups of whole vectors")};
@@ -153,10 +160,14 @@ candidates cpu_winograd(const kernel_job& job, const window_geometry& geometry, 
               : 4 * static_cast<double>(form.positions() * channels * features) / job.device.compute_units;
       found.push_back({.algorithm = "winograd",
                        .family = kernel_family::cpu,
-                       .emit = [=, &job](step_list& steps) { add_winograd(steps, job, plane, *best); },
+                       .emit =
+                           [=, &job](step_list& steps) {
+                             if (!phases) return add_winograd(steps, job, plane, *best);
+                             add_winograd(steps, phases->applied(steps, job), plane, *best, phases->has_tap_code());
+                           },
                        .variant = best->name(),
-                       .cost = best->cycles(job.device) + preparing,
-                       .applies_load = true});
+                       .cost = best->cycles(job.device) + preparing + splitting,
+                       .applies_load = !phases});
     }
   }
   if (found.empty()) return {candidate::refused("winograd", "its spectra would be too large")};

@@ -161,8 +161,10 @@ void winograd_form::define(kernel_builder& kernel) const {
   }
 }
 
-void winograd_form::define_patches(kernel_builder& kernel, const window_geometry& plane) const {
+void winograd_form::define_patches(kernel_builder& kernel, const window_geometry& plane,
+                                   std::string_view has_tap) const {
   define(kernel);
+  kernel.constant("HAS_TAP(channel)", has_tap);
   for (const auto& [axis, name] : {std::pair{0, "Y"}, {1, "X"}}) {
     kernel.size(fmt::format("INPUT_{}", name), plane.input[axis]);
     kernel.size(fmt::format("OUTPUT_{}", name), plane.output[axis]);
@@ -175,7 +177,8 @@ std::string winograd_refusal(const kernel_job& job, const window_geometry& geome
   const integers ones(geometry.rank(), 1);
   if (!is_computed_as_f32(job.inputs[0].type)) return "it takes only f32, f16 and bf16";
   if (geometry.rank() > 2) return "it takes at most two spatial axes";
-  if (geometry.stride != ones || geometry.dilation != ones) return "it takes only a stride and dilation of 1";
+  if (geometry.stride != ones || geometry.dilation != ones)
+    return "it takes no dilation, and a stride only over few channels on a CPU";
   if (job.inputs[0].view.count() == 0 ||
       winograd_form::all_for(geometry.extended(2), job.inputs[1].view.sizes[1]).empty()) {
     return fmt::format("it has no accurate form for a filter {} over {} channels", to_string(geometry.filter),

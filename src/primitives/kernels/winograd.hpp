@@ -33,8 +33,8 @@ struct winograd_form {
   /// Defines OUTPUTS_, TAPS_ and SPAN_ for Y and X, and for each the transforms FILTER_TO_SPECTRUM_,
   /// INPUT_TO_SPECTRUM_ and SPECTRUM_TO_OUTPUT_(to, from) between arrays of `results`, and the table SPECTRUM_TO_TAPS_.
   void define(kernel_builder& kernel) const;
-  /// Also defines the sizes that winograd.cl reads.
-  void define_patches(kernel_builder& kernel, const window_geometry& plane) const;
+  /// Also defines the sizes that winograd.cl reads. `has_tap` is as in `phase_split`.
+  void define_patches(kernel_builder& kernel, const window_geometry& plane, std::string_view has_tap = "1") const;
 };
 
 /// Why Winograd cannot serve a convolution, or nothing.
