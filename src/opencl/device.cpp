@@ -37,7 +37,7 @@ int usable_cores() {
 }
 
 // What the host's processor reports. The runtime tries each dot product before a kernel uses it.
-std::vector<std::string> host_fast_paths() {
+std::vector<std::string> host_fast_paths([[maybe_unused]] const std::string& platform) {
   std::vector<std::string> paths;
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vl"))
@@ -49,7 +49,9 @@ std::vector<std::string> host_fast_paths() {
   unsigned ignored = 0;
   __get_cpuid_count(7, 1, &features, &ignored, &ignored, &ignored);
   if (__builtin_cpu_supports("avx2") && (features & bit_AVXVNNI) != 0) paths.emplace_back(cpu_fast_path::avx_vnni);
-  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f")) paths.emplace_back(cpu_fast_path::separate_adders);
+  // Paired products were no faster than plain ones from Intel's compiler.
+  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f") && platform == "Portable Computing Language")
+    paths.emplace_back(cpu_fast_path::separate_adders);
 #endif
   return paths;
 }
@@ -83,7 +85,7 @@ device_info describe(const cl::Device& found) {
   info.local_memory_bytes = static_cast<std::int64_t>(found.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
   info.max_allocation_bytes = static_cast<std::int64_t>(found.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
   info.global_memory_bytes = static_cast<std::int64_t>(found.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
-  if (info.runs_on_host) info.fast_paths = host_fast_paths();
+  if (info.runs_on_host) info.fast_paths = host_fast_paths(info.platform);
   if (!info.is_gpu) info.fast_paths.push_back(fmt::format("f32 vectors of {}", info.vector_width));
   return info;
 }

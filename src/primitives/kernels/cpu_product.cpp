@@ -1,6 +1,7 @@
 #include "primitives/kernels/cpu_product.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "codegen/value_code.hpp"
 #include "core/errors.hpp"
@@ -155,51 +156,61 @@ double overhead_steps(const contraction& outline, const multiply_step& step) {
   return 20 + (16 * depth + 600) / static_cast<double>(std::min<int64_t>(outline.columns(), 512));
 }
 
-void offer_tiles(candidates& found, const kernel_job& job, const contraction& outline, const contraction_source& source,
-                 const multiply_step& step) {
-  std::vector<cpu_tile> tiles =
-      cpu_tile::ranked(job.device, outline.rows(), outline.columns(), job.sizes_vary && outline.rows() > 1, step);
+double product_cycles(const device_info& device, const contraction& outline, int64_t rows, const cpu_tile& tile) {
+  const multiply_step& step = tile.step;
+  const int64_t tiles = outline.batches() * ceil_div(rows, tile.rows) * ceil_div(outline.columns(), tile.width());
+  const double steps = static_cast<double>(ceil_div(outline.depth(), step.group)) + overhead_steps(outline, step);
+  const double cycles = static_cast<double>(outline.batches()) * tile.cycles(rows, outline.columns()) * steps;
+  const double weight_bytes = static_cast<double>(outline.right.view.count() * size_of(step.panel_type)) / step.group;
+  // The cores wait for each other's balanced rows.
+  const double waiting = step.in_pairs ? 12'000 : 0;
+  return elapsed_cycles(device, {cycles, tiles, 0, weight_bytes}) + waiting;
+}
 
-  tiles.resize(std::min<std::size_t>(tiles.size(), 3));
-  double cost = 0;
-  for (const cpu_tile& tile : tiles) {
-    const int64_t count =
-        outline.batches() * ceil_div(outline.rows(), tile.rows) * ceil_div(outline.columns(), tile.width());
-    const double depth_steps =
-        static_cast<double>(outline.batches()) *
-        (static_cast<double>(ceil_div(outline.depth(), step.group)) + overhead_steps(outline, step));
-    const double weight_bytes = static_cast<double>(outline.right.view.count() * size_of(step.panel_type)) / step.group;
-    cost = std::max(cost, elapsed_cycles(job.device, {tile.cycles(outline.rows(), outline.columns()) * depth_steps,
-                                                      count, 0, weight_bytes}));
-    found.push_back(
-        {.algorithm = step.in_pairs ? "paired" : "tiled",
-         .family = kernel_family::cpu,
-         .emit = [=](step_list& steps) { add_tiled_product(steps, source(steps).in_reading_order(), tile); },
-         .variant = tile.name(),
-         .cost = cost,
-         .applies_load = outline.left_load.has_value()});
-  }
+std::string depth_refusal(const contraction& outline, int64_t longest_run) {
+  if (depth_runs(outline.in_reading_order(), longest_run).back() <= longest_run) return {};
+  return fmt::format("a depth of {} has no divisor that fits its private memory", outline.depth());
 }
 
 }  // namespace
 
 candidates cpu_products(const kernel_job& job, const contraction& outline, const contraction_source& source) {
-  const std::optional<multiply_step> step = multiply_step::best_for(job.device, outline);
-  if (!step) return {candidate::refused("tiled", "it takes only f32, f16, bf16 and 8-bit integers")};
-  if ((outline.left_load || outline.left.type != data_types::f32) &&
-      depth_runs(outline.in_reading_order(), longest_staged_run).back() > longest_staged_run) {
-    return {candidate::refused(
-        "tiled", fmt::format("a depth of {} has no divisor that fits its private memory", outline.depth()))};
-  }
+  const std::optional<multiply_step> plain = multiply_step::best_for(job.device, outline);
+  if (!plain) return {candidate::refused("tiled", "it takes only f32, f16, bf16 and 8-bit integers")};
+  const bool must_stage = outline.left_load || outline.left.type != data_types::f32;
+  if (const std::string why = must_stage ? depth_refusal(outline, longest_staged_run) : ""; !why.empty())
+    return {candidate::refused("tiled", why)};
+
+  // Where the rows vary, the tiles keep the order that they have for many, so that each length takes the same one.
+  const int64_t rows = job.sizes_vary && outline.rows() > 1 ? cpu_tile::many_rows : outline.rows();
+  const auto ranked = [&](const multiply_step& step) {
+    return cpu_tile::ranked(job.device, rows, outline.columns(), step);
+  };
+  const cpu_tile first = ranked(*plain).front();
+  const double scale =
+      product_cycles(job.device, outline, outline.rows(), first) / product_cycles(job.device, outline, rows, first);
   candidates found;
-  offer_tiles(found, job, outline, source, *step);
-  std::string refusal = pairing_refusal(job, outline, *step);
-  if (refusal.empty() && depth_runs(outline.in_reading_order(), most_paired_depth).back() > most_paired_depth)
-    refusal = fmt::format("a depth of {} has no divisor that fits its private memory", outline.depth());
-  if (refusal.empty()) {
-    offer_tiles(found, job, outline, source, {.spare_registers = 2, .in_pairs = true});
+  const auto offer = [&](const char* algorithm, const multiply_step& step) {
+    double cost = 0;
+    const std::vector<cpu_tile> tiles = ranked(step);
+    for (const cpu_tile& tile : std::span(tiles).first(3)) {
+      cost = std::max(cost, scale * product_cycles(job.device, outline, rows, tile));
+      found.push_back(
+          {.algorithm = algorithm,
+           .family = kernel_family::cpu,
+           .emit = [=](step_list& steps) { add_tiled_product(steps, source(steps).in_reading_order(), tile); },
+           .variant = tile.name(),
+           .cost = cost,
+           .applies_load = outline.left_load.has_value()});
+    }
+  };
+  offer("tiled", *plain);
+  std::string why = pairing_refusal(job, outline, *plain);
+  if (why.empty()) why = depth_refusal(outline, most_paired_depth);
+  if (why.empty()) {
+    offer("paired", {.spare_registers = 2, .in_pairs = true});
   } else {
-    found.push_back(candidate::refused("paired", refusal));
+    found.push_back(candidate::refused("paired", why));
   }
   return found;
 }

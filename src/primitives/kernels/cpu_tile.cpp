@@ -29,13 +29,13 @@ std::optional<multiply_step> multiply_step::best_for(const device_info& device, 
   return multiply_step{.panel_type = whole.rows() <= few_rows ? left : data_types::f32};
 }
 
-std::vector<cpu_tile> cpu_tile::ranked(const device_info& device, int64_t rows, int64_t columns, bool rows_vary,
+std::vector<cpu_tile> cpu_tile::ranked(const device_info& device, int64_t rows, int64_t columns,
                                        const multiply_step& step) {
   // Each row holds a pointer in a general register, of which x86-64 has 16.
   constexpr int64_t most_rows = 10;
   const int lanes =
       !step.in_pairs && columns <= device.vector_width / 2 ? std::max(device.vector_width / 2, 4) : device.vector_width;
-  if (rows_vary) rows = int64_t{1} << 20;
+
   std::vector<cpu_tile> tiles;
   for (int64_t vectors = 1; vectors <= 8; ++vectors) {
     // Beside the sums, the registers hold one step of the panel and one broadcast value.

@@ -24,8 +24,11 @@ struct cpu_tile {
   int lanes;
   multiply_step step;
 
+  /// Stands for rows that vary from plan to plan.
+  static constexpr int64_t many_rows = 1 << 20;
+
   /// The tiles that fit a device's registers, for a product of these sizes, the fastest first.
-  static std::vector<cpu_tile> ranked(const device_info& device, int64_t rows, int64_t columns, bool rows_vary,
+  static std::vector<cpu_tile> ranked(const device_info& device, int64_t rows, int64_t columns,
                                       const multiply_step& step = {});
 
   int64_t width() const { return vectors * lanes; }

@@ -138,7 +138,7 @@ candidates cpu_winograd(const kernel_job& job, const window_geometry& geometry, 
   candidates found;
   for (const winograd_form& form : winograd_form::all_for(plane, channels)) {
     const int64_t patches = job.inputs[0].view.sizes[0] * form.patches(plane);
-    const std::vector<cpu_tile> ranked = cpu_tile::ranked(job.device, patches, features / groups, false);
+    const std::vector<cpu_tile> ranked = cpu_tile::ranked(job.device, patches, features / groups);
     const cpu_tile tile = *std::ranges::find_if(
         ranked, [&](const cpu_tile& any) { return groups == 1 || features / groups % any.width() == 0; });
     for (const bool has_own_spectra : {true, false}) {
