@@ -41,8 +41,8 @@ typedef short short_pairs __attribute__((vector_size(64)));
     panel += PANEL_WIDTH;                                                                        \
   }
 
-// A large tile gains nothing from more unrolling, which takes time to compile.
-#define UNROLLED_STEPS (TILE_ROWS * TILE_VECTORS >= 16 ? 2 : 4)
+// A large tile gains nothing from more unrolling, which takes time to compile. One that fills the registers spills.
+#define UNROLLED_STEPS (TILE_ROWS * TILE_VECTORS > 25 ? 1 : TILE_ROWS * TILE_VECTORS >= 16 ? 2 : 4)
 
 // Adds left(m, k) * panel[k][v] to sums[m][v] for each k below `depth`, and moves `panel` past what it read.
 // `prefetching` runs once in every four steps. Outside a loop, LLVM would hoist the broadcasts and spill them.

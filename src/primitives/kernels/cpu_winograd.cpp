@@ -42,7 +42,7 @@ struct winograd_plan {
   double cycles(const device_info& device) const {
     const auto real = [](int64_t value) { return static_cast<double>(value); };
     // A core that has a short last block still waits for the others.
-    const int64_t waited = blocks() == 1 || !has_own_spectra ? patches : blocks() * block;
+    const int64_t waited = blocks() > 1 && has_own_spectra ? blocks() * block : patches;
     const double values = real(form.positions() * waited);
     const double products = tile.cycles(waited, features) * real(form.positions() * (channels + 4));
     const double transforms =
@@ -141,20 +141,19 @@ candidates cpu_winograd(const kernel_job& job, const window_geometry& geometry, 
   for (const winograd_form& form : winograd_form::all_for(plane, channels)) {
     const int64_t patches = job.inputs[0].view.sizes[0] * form.patches(plane);
     const std::vector<cpu_tile> ranked = cpu_tile::ranked(job.device, patches, features / groups);
-    const cpu_tile fastest = *std::ranges::find_if(
+    const cpu_tile tile = *std::ranges::find_if(
         ranked, [&](const cpu_tile& any) { return groups == 1 || features / groups % any.width() == 0; });
     for (const bool has_own_spectra : {true, false}) {
       if (groups > 1 && !has_own_spectra) continue;
       std::optional<winograd_plan> best;
-      for (cpu_tile tile = fastest; 3 * tile.rows >= 2 * fastest.rows; --tile.rows)
-        for (int64_t tiles = 1; tiles <= std::min<int64_t>(ceil_div(patches, tile.rows), 16); ++tiles) {
-          const winograd_plan next{form, tile, patches, groups, channels, features, has_own_spectra, tiles * tile.rows};
-          const bool fits = next.private_bytes() <=
-                                std::min(most_private_bytes, job.device.core_cache_bytes * (has_own_spectra ? 2 : 1) /
-                                                                 (has_own_spectra ? 1 : 2)) &&
-                            form.positions() * next.position_step() * 4 <= job.device.max_allocation_bytes / 2;
-          if (fits && (!best || next.cycles(job.device) < best->cycles(job.device))) best = next;
-        }
+      for (int64_t tiles = 1; tiles <= std::min<int64_t>(ceil_div(patches, tile.rows), 16); ++tiles) {
+        const winograd_plan next{form, tile, patches, groups, channels, features, has_own_spectra, tiles * tile.rows};
+        const bool fits = next.private_bytes() <=
+                              std::min(most_private_bytes, job.device.core_cache_bytes * (has_own_spectra ? 2 : 1) /
+                                                               (has_own_spectra ? 1 : 2)) &&
+                          form.positions() * next.position_step() * 4 <= job.device.max_allocation_bytes / 2;
+        if (fits && (!best || next.cycles(job.device) < best->cycles(job.device))) best = next;
+      }
       if (!best) continue;
       // Spectra of weights that are inputs are made anew in each execution.
       const double preparing =
