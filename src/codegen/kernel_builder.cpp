@@ -168,10 +168,9 @@ void kernel_builder::reads(const std::string& name, const placed_tensor& tensor,
   }
   const std::string first =
       pattern == lane_pattern::contiguous ? tail_code(name) : fmt::format("i{}", lane_index_of(axes));
-  body += fmt::format(
-      "  {} lanes[LANES];\n  UNROLL(lane, LANES) lanes[lane] = {}_value({});\n  return LOAD_LANES(lanes);\n",
-      computed_type(tensor.type), name,
-      index_list(axes, "", fmt::format("LESSER({} + lane, {}_extent - 1)", first, name)));
+  body += fmt::format("  {} lanes[LANES];\n  FOR_LANES lanes[lane] = {}_value({});\n  return LOAD_LANES(lanes);\n",
+                      computed_type(tensor.type), name,
+                      index_list(axes, "", fmt::format("LESSER({} + lane, {}_extent - 1)", first, name)));
   function("load_" + name, computed_type(tensor.type, lanes_), axes, body);
 }
 
@@ -221,7 +220,7 @@ void kernel_builder::stores(const store_target& target, const indexing& axes) {
     const std::string lane = (pattern == lane_pattern::contiguous ? tail_code("output") : first) + " + lane";
     body += fmt::format("  {} lanes[LANES];\n  STORE_LANES({}, lanes);\n", computed_type(type), value);
     body += fmt::format(
-        "  UNROLL(lane, LANES) if ({} < output_extent && {} < output_extent) {};\n", first, lane,
+        "  FOR_LANES if ({} < output_extent && {} < output_extent) {};\n", first, lane,
         store_code(type, 1, "lanes[lane]", fmt::format("output + output_at({})", index_list(axes, "", lane))));
   }
   function("store", "void", axes, body, true);
@@ -287,6 +286,9 @@ void kernel_builder::launch(int64_t work_items, int64_t work_group_size, std::st
   launch_.is_chained =
       device.runs_on_host && !device.is_gpu && !launch_.is_users && work_group_size == 1 && !file_.starts_with("gpu/");
   prelude_.insert(0, is_narrow ? "#define index_t int\n" : "#define index_t long\n");
+  // A set-up step runs once, so on a CPU it is the time to compile it that counts.
+  prelude_.insert(0, is_setup(bindings_) ? "#define FOR_LANES ROLLED_ON_CPU for (int lane = 0; lane < LANES; ++lane)\n"
+                                         : "#define FOR_LANES UNROLL(lane, LANES)\n");
   if (launch_.is_chained) {
     includes("cpu/chain");
     constant("get_global_id(dimension)", "work_item");

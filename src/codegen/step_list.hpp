@@ -7,6 +7,12 @@
 
 namespace topofuse {
 
+/// Whether a step with these bindings runs once, when the network is built.
+inline bool is_setup(const std::vector<binding>& bindings) {
+  return std::ranges::any_of(bindings,
+                             [](const binding& bound) { return bound.is_written && bound.tensor.is_constant; });
+}
+
 /// The end of a plan, where a candidate adds its steps and scratch buffers.
 class step_list {
  public:
@@ -36,11 +42,7 @@ class step_list {
     return true;
   }
 
-  void add(step added) {
-    bool is_setup = false;
-    for (const binding& bound : added.bindings) is_setup |= bound.is_written && bound.tensor.is_constant;
-    (is_setup ? plan_.setup : plan_.steps).push_back(std::move(added));
-  }
+  void add(step added) { (is_setup(added.bindings) ? plan_.setup : plan_.steps).push_back(std::move(added)); }
 
  private:
   plan& plan_;

@@ -125,6 +125,8 @@ void loaded_plan::prepare_weights(const std::vector<std::shared_ptr<const compil
   const std::vector<bool> is_new = find_or_place_weights();
   // A constant that only set-up steps read is lent to the device, and not kept there.
   std::vector<std::size_t> lent;
+  // Whatever throws, the steps must end before the lent bytes go.
+  const std::unique_ptr<_cl_command_queue, decltype(&clFinish)> finishing(shared_.queue(), clFinish);
   for (std::size_t i = 0; i < plan_.setup.size(); ++i) {
     const step& launch = plan_.setup[i];
     if (!is_new[written_by(launch)]) continue;
@@ -136,10 +138,11 @@ void loaded_plan::prepare_weights(const std::vector<std::shared_ptr<const compil
     }
     runnable ready = make_runnable(launch, setup_kernels[i].get(), {});
     enqueue(launch, ready, nullptr, nullptr);
-    // Waiting each time keeps lent bytes valid whatever throws next, and a device's copies of them few.
-    shared_.queue.finish();
+    // Waiting each time keeps a device's copies of the lent bytes few.
+    if (!shared_.target.info.shares_host_memory) shared_.queue.finish();
     for (const std::size_t index : std::exchange(lent, {})) buffers_[index].reset();
   }
+  shared_.queue.finish();
   for (buffer& held : plan_.buffers) held.values.reset();
 }
 
