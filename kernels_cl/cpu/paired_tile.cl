@@ -3,6 +3,7 @@
 // and the last two terms are a row's and a column's own, three products take two multiply-adds and two additions.
 // The sum's thirds supply a0, a1 and the plain a2. It is a function of its own, as PoCL then compiles it only once.
 
+// Takes each vector of sums that is too small or not finite again, as plain products.
 OUTLINED void JOIN(NAME, _mend)(float16* sums, float least, SPACE const float* left, global const float16* panel,
                                 long third) {
   ROLLED for (long i = 0; i < ROWS * VECTORS; ++i) {
@@ -27,6 +28,7 @@ OUTLINED void NAME(float16 (*restrict totals)[VECTORS], bool adds, SPACE const f
   global const float16* b = panel;
   SPACE const float* block = left + FIRST_BLOCK;
   ROLLED for (long rest = third; rest > 0; rest -= 16, block += 48 * ROWS) {
+    // The rows come in bursts of a block, which the processor does not foresee.
     SPACE const float* later = block + 2 * 48 * ROWS;
     ROLLED for (SPACE const float *a = block, *end = a + LESSER(rest, 16); a < end; ++a, b += 3 * VECTORS) {
       PREFETCH(ahead);
@@ -41,7 +43,7 @@ OUTLINED void NAME(float16 (*restrict totals)[VECTORS], bool adds, SPACE const f
   }
 
   // The rounding error is that of a typical sum, whatever the weights. So one that is far smaller, as it is when a
-  // zero weight meets a huge value, is taken again as plain products. So is a NaN.
+  // zero weight meets a huge value, must be mended. Own products that are not finite make `smallest` NaN, to the same end.
   const float least = 0x1p-12f * sqrt(3.0f * third);
   float16 smallest[VECTORS];
   int16 are_sound = -1;
