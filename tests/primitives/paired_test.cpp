@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/cpu_fast_paths.hpp"
+#include "primitives/kernels/cpu_blocking.hpp"
 #include "runtime/engine_state.hpp"
 #include "support/harness.hpp"
 
@@ -136,6 +137,13 @@ TEST(paired, special_values_reach_only_their_row_or_column) {
       in_right.expect_accurate();
     }
   }
+}
+
+// A run is staged on the stack, so one that a long limit divides must not stay whole under a short one.
+TEST(paired, a_sum_with_only_long_divisors_is_still_divided) {
+  const contraction whole{{.view = strided::row_major({1, 2, int64_t{1004} * 251})}, {}, {}, 1, 1};
+  EXPECT_EQ(depth_runs(whole, 1024), (integers{251, 1004}));
+  EXPECT_EQ(depth_runs(whole, 256), (integers{251, 1004}));
 }
 
 TEST(paired, is_chosen_for_dense_weights_and_never_for_a_selection) {

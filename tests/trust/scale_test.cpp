@@ -156,6 +156,22 @@ TEST_F(long_runs, builds_do_not_grow_memory) {
   EXPECT_LT(growth(is_full_run() ? 500 : 20, build_and_run), 1000);
 }
 
+TEST_F(long_runs, weights_past_the_largest_allocation_take_several_blocks) {
+  device_info cramped = test_engine().get_info();
+  cramped.max_allocation_bytes = 40'000;
+  primitive_id value = input(shape{3, 64});
+  for (int layer = 0; layer < 5; ++layer) value = add(gemm("", value, constant(shape{64, 64})));
+  const engine device = engine_as(cramped);
+  check_with({}, device);
+
+  const std::filesystem::path file = std::filesystem::path(::testing::TempDir()) / "blocks.tfz";
+  network(device, primitives).save(file);
+  network saved = model_file(file).build(device);
+  for (const auto& [id, values] : inputs) saved.set_input_data(id, values);
+  EXPECT_TRUE(agrees(saved.execute().at(value).get_memory(), interpret(primitives, inputs).at(value)));
+  std::filesystem::remove(file);
+}
+
 // The device claims more memory than it has, so that the driver itself refuses.
 TEST_F(long_runs, a_failed_allocation_leaves_the_engine_usable) {
   device_info boasting = test_engine().get_info();

@@ -14,12 +14,14 @@ integers depth_runs(const contraction& whole, int64_t longest) {
   integers sizes = depth_view(whole).sizes;
   if (sizes.empty()) return {1};
   const int64_t run = sizes.back();
-  for (int64_t parts = ceil_div(run, longest); parts <= 4 * ceil_div(run, longest); ++parts) {
-    if (run % parts != 0 || (parts > 1 && run / parts % 4 != 0)) continue;
-    sizes.back() = parts;
-    return joined(sizes, {run / parts});
-  }
-  return sizes;
+  const auto divides = [run](int64_t parts) { return parts == 1 || run % (4 * parts) == 0; };
+  const int64_t fewest = ceil_div(run, longest);
+  int64_t parts = fewest;
+  while (parts <= 4 * fewest && !divides(parts)) ++parts;
+  if (parts > 4 * fewest) parts = fewest;
+  while (!divides(parts)) --parts;
+  sizes.back() = parts;
+  return joined(sizes, {run / parts});
 }
 
 blocking::blocking(const device_info& device, const contraction& whole, const cpu_tile& tile, bool stages)
@@ -29,8 +31,7 @@ blocking::blocking(const device_info& device, const contraction& whole, const cp
   // Rows are staged once for each item, so short chunks that let it take more panels pay.
   const int64_t longest = tile.step.in_pairs ? most_paired_depth : 1280;
   const int64_t most_steps =
-      stages_left ? std::clamp<int64_t>(budget / (panels * tile.step_bytes()), tile.step.in_pairs ? 256 : 256, longest)
-                  : longest;
+      stages_left ? std::clamp<int64_t>(budget / (panels * tile.step_bytes()), 256, longest) : longest;
   depth_sizes = depth_runs(whole, most_steps * tile.step.group);
   run_steps = ceil_div(depth_sizes.back(), tile.step.group);
   taps = whole.depth() / depth_sizes.back();

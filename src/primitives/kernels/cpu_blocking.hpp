@@ -6,7 +6,8 @@ namespace topofuse {
 
 /// The left operand's positions along the depth, with the fewest axes.
 strided depth_view(const contraction& whole);
-/// The depth's sizes as [taps..., run], where the run is evenly spaced and, if it divides, at most `longest`.
+/// The depth's sizes as [taps..., run], where the run is evenly spaced. It is at most `longest` or, if it does not
+/// divide so, as little over as can be.
 integers depth_runs(const contraction& whole, int64_t longest);
 
 /// How cpu/product.cl cuts a product into work-items, and its sum into chunks.
