@@ -7,17 +7,13 @@
 namespace topofuse {
 namespace {
 
-bool is_unpadded(const window_geometry& geometry) {
-  return joined(geometry.pad, geometry.pad_after) == integers(2 * geometry.pad.size());
-}
-
 bool maps_each_pixel(const node& value) {
   const auto* conv = value.operation.as<convolution>();
   if (conv == nullptr || value.type.type != data_types::f32 || value.inputs[0]->type.type != data_types::f32)
     return false;
   const window_geometry geometry(conv->options.window, spatial_part(value.inputs[0]->type.shape.sizes()),
                                  spatial_part(value.inputs[1]->type.shape.sizes()));
-  return product(geometry.filter) == 1 && product(geometry.stride) == 1 && is_unpadded(geometry);
+  return product(geometry.filter) == 1 && product(geometry.stride) == 1 && geometry.is_unpadded();
 }
 
 // The mean of values that all have one bias has that bias, unless padding counts among them.
@@ -27,7 +23,7 @@ bool passes_through(const node& sum, const pooling& pool) {
   const strided bias = sum.operands[1]->values.view.broadcast_to(image).permuted(counting(2, std::ssize(image)));
   const integers size = for_each_axis(pool.options.size, bias.rank(), 1, "size");
   return sum.operands[0]->type == sum.type && bias.end() - bias.begin() == 1 &&
-         is_unpadded({pool.options.window, spatial_part(image), size});
+         window_geometry(pool.options.window, spatial_part(image), size).is_unpadded();
 }
 
 }  // namespace

@@ -51,9 +51,8 @@ primitive_id lower(const pooling& pool, lowering& out) {
     reject("the window {} has more than {} values, and more than {} has", to_string(geometry.filter), most_taps,
            out.describe(pool.input));
   }
-  const integers none(geometry.rank());
-  if (geometry.filter == geometry.input && geometry.pad == none && geometry.pad_after == none &&
-      geometry.dilation == integers(none.size(), 1)) {
+  if (geometry.filter == geometry.input && geometry.is_unpadded() &&
+      geometry.dilation == integers(geometry.rank(), 1)) {
     return out.add(reduce("", pool.input, pool.mode == pooling_mode::max ? reduce_mode::max : reduce_mode::mean,
                           counting(2, input.rank())));
   }

@@ -19,6 +19,7 @@ struct window_geometry {
   window_geometry(const window& sliding, integers input_sizes, integers filter_sizes, bool ceil_mode = false);
 
   int rank() const { return static_cast<int>(input.size()); }
+  bool is_unpadded() const { return joined(pad, pad_after) == integers(2 * pad.size()); }
   /// The distance from a filter's first tap to its last, plus one.
   int64_t span(int axis) const { return (filter[axis] - 1) * dilation[axis] + 1; }
   /// How far the last window reaches past the input. Negative if it stops short.

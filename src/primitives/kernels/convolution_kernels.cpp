@@ -49,8 +49,7 @@ contraction as_contraction(const kernel_job& job, const placed_tensor& padded, c
       weights.viewed(weights.view.split(0, groups).permuted(joined(joined({0}, counting(2, rank + 3)), {1}))),
       job.target.with_axes(features_last), 1, rank + 1};
   // A larger filter would evaluate the load again for each tap.
-  const bool reads_once =
-      product(geometry.filter) == 1 && joined(geometry.pad, geometry.pad_after) == integers(geometry.pad.size() * 2);
+  const bool reads_once = product(geometry.filter) == 1 && geometry.is_unpadded();
   if (job.load && reads_once && job.load->view().strides[1] == 1 && job.inputs[0].view.strides[1] == 1)
     whole.left_load = job.load->with_axes(as_windows);
   return whole;

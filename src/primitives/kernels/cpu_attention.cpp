@@ -68,7 +68,7 @@ candidate cpu_attention(const attention& heads, const kernel_job& job) {
   }
   const integers& sizes = job.target.output.view.sizes;
   const int64_t rows = sizes[sizes.size() - 2];
-  const cpu_tile tile = cpu_tile::ranked(job.device, job.sizes_vary && rows > 1 ? cpu_tile::many_rows : rows,
+  const cpu_tile tile = cpu_tile::ranked(job.device, cpu_tile::rows_to_rank(job, rows),
                                          std::max<int64_t>(sizes.back(), job.device.vector_width))
                             .front();
   return {.algorithm = "tiled", .family = kernel_family::cpu, .emit = [&, tile](step_list& steps) {

@@ -41,7 +41,7 @@ blocking::blocking(const device_info& device, const contraction& whole, const cp
   const int64_t tiles = ceil_div(whole.rows(), tile.rows);
   const int64_t cores = ceil_div(device.compute_units, whole.batches());
   const int64_t items = ceil_div(int64_t{tile.step.in_pairs ? 8 : 16} * device.compute_units, whole.batches());
-  int64_t blocks = ceil_div(panels, std::max<int64_t>(budget / (chunk_taps * run_steps * tile.step_bytes()), 1));
+  int64_t blocks = ceil_div(panels, std::max<int64_t>(budget / (chunk_steps() * tile.step_bytes()), 1));
   // Cores that keep their rows from layer to layer exchange no activations, but each reads all the weights.
   const bool splits_rows = whole.depth() * whole.columns() <= whole.rows() * (whole.depth() + whole.columns());
   if (!splits_rows) blocks = std::max(blocks, std::min(panels, stages_left ? 2 * cores : items));

@@ -181,8 +181,7 @@ candidates cpu_products(const kernel_job& job, const contraction& outline, const
   if (const std::string why = must_stage ? depth_refusal(outline, longest_staged_run) : ""; !why.empty())
     return {candidate::refused("tiled", why)};
 
-  // Where the rows vary, the tiles keep the order that they have for many, so that each length takes the same one.
-  const int64_t rows = job.sizes_vary && outline.rows() > 1 ? cpu_tile::many_rows : outline.rows();
+  const int64_t rows = cpu_tile::rows_to_rank(job, outline.rows());
   const auto ranked = [&](const multiply_step& step) {
     return cpu_tile::ranked(job.device, rows, outline.columns(), step);
   };

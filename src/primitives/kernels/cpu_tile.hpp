@@ -24,8 +24,10 @@ struct cpu_tile {
   int lanes;
   multiply_step step;
 
-  /// Stands for rows that vary from plan to plan.
-  static constexpr int64_t many_rows = 1 << 20;
+  /// The rows to choose a tile for: many where they vary, so that each length takes the same one.
+  static int64_t rows_to_rank(const kernel_job& job, int64_t rows) {
+    return job.sizes_vary && rows > 1 ? 1 << 20 : rows;
+  }
 
   /// The tiles that fit a device's registers, for a product of these sizes, the fastest first.
   static std::vector<cpu_tile> ranked(const device_info& device, int64_t rows, int64_t columns,
