@@ -45,6 +45,21 @@ INLINE T JOIN(exp_, T)(T x) {
   return x < -86.6f ? (T)0 : twice * half_power;
 }
 
+#if defined(__AVX512F__) && WIDTH == 16
+// factor / (1 + exp(-x)), in a third fewer steps. With exp(-x) = 2^m * 2^u, m is a multiple of 1/32 whose fraction is
+// looked up, and u is so near 1 / ln(2) that 2^u is a constant times u^2 + b.
+INLINE T JOIN(times_sigmoid_, T)(T factor, T x) {
+  const T powers = (T)(0.653020442f, 0.667319715f, 0.681932151f, 0.696864486f, 0.712123871f, 0.72771734f, 0.743652284f,
+                       0.759936154f, 0.776576579f, 0.793581367f, 0.810958564f, 0.828716218f, 0.846862733f, 0.865406632f,
+                       0.884356558f, 0.903721452f);  // the constant times 2^(i / 32)
+  const float rounder = 393216;                      // 1.5 * 2^18: leaves the nearest 32nd in the low bits
+  const T shifted = (rounder - 1.4375f) - x * 1.44269504f;
+  const T m = shifted - rounder, u = -m - x * 1.44269504f, fit = u * u + 2.08126f;
+  const T fraction = __builtin_ia32_vpermi2varps512(powers, as_int16(shifted), powers * M_SQRT2_F);
+  const T power = __builtin_ia32_scalefps512_mask(fraction, m, m, 0xffff, 4);
+  return factor / (power * LESSER(fit, 8) + 1);  // `fit` is nonsense where the power is 0 or infinite
+}
+#else
 // factor / (1 + exp(-x)). With exp(-x) = 2^n * (even + odd) / (even - odd), a rational fit, one division serves both.
 INLINE T JOIN(times_sigmoid_, T)(T factor, T x) {
   const float rounder = 12582912 + 127;  // leaves the nearest integer in the low bits, as an exponent
@@ -55,6 +70,7 @@ INLINE T JOIN(times_sigmoid_, T)(T factor, T x) {
   const T below = even - odd, above = even + odd;
   return factor * (below / (JOIN(as_, T)(JOIN(as_, INTS)(shifted) << 23) * above + below));
 }
+#endif
 
 INLINE T JOIN(erf_, T)(T x) {
   const T s = x * x;

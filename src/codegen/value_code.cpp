@@ -133,6 +133,7 @@ std::string math_library(data_types type, int lanes) {
   const macro_values macros{{"T", vector},
                             {"UNSIGNED", vector.starts_with('u') ? vector : "u" + vector},
                             {"SCALAR", computed_type(type)},
+                            {"WIDTH", std::to_string(lanes)},
                             {"INTS", computed_type(data_types::u32, lanes)},
                             {"IS_DOUBLE", type == data_types::f64 ? "1" : "0"},
                             {"IS_SIGNED", value_range(type).first < 0 ? "1" : "0"},
