@@ -4,6 +4,8 @@
 #include "graph/declaration_order.hpp"
 #include "passes/planning.hpp"
 #include "primitives/rules.hpp"
+#include "primitives/window_geometry.hpp"
+#include "topofuse/primitives/reductions.hpp"
 
 namespace topofuse {
 namespace {
@@ -40,6 +42,12 @@ void describe(step& launch, const node& work, const candidate& chosen, const std
   }
 }
 
+bool is_image_mean(const node& work) {
+  const auto* fold = work.operation.as<reduce>();
+  return fold != nullptr && fold->mode == reduce_mode::mean && work.inputs[0]->type.type == data_types::f32 &&
+         fold->axes == counting(2, work.type.shape.rank());
+}
+
 class kernel_selector {
  public:
   kernel_selector(const placement& places, plan& result, const plan_context& context)
@@ -51,12 +59,20 @@ class kernel_selector {
     if (load != nullptr) job.load = loaded_value::of(job_of(*load, places_, context_).target);
     if (job.inputs.size() > 1 && job.inputs[1].is_constant)
       job.weights = {job.inputs[1].type, job.inputs[1].view, plan_.buffers[job.inputs[1].buffer].values};
+    if (is_image_mean(work) && partial_means_.contains(work.inputs[0]))
+      job.inputs[0] = partial_means_.at(work.inputs[0]);
     std::string note = work.note;
     const candidates serving = in_order(work, kernels_for_any(work.operation, job), note);
     const candidate& chosen = serving.at(context_.chooser ? context_.chooser(work, job, serving, plan_) : 0);
     if (load != nullptr && !chosen.applies_load) add_steps(*load);
     const std::size_t first = plan_.steps.size();
     step_list steps(plan_, context_.device);
+    if (chosen.mean_parts > 0 && averaged_.contains(&work)) {
+      integers sizes(work.type.shape.rank(), 1);
+      std::ranges::copy(integers{work.type.shape[0], work.type.shape[1], chosen.mean_parts}, sizes.begin());
+      job.partial_means = partial_means_[&work] =
+          steps.scratch(data_types::f32, strided::dense(sizes, channels_last(work.type.shape.rank())));
+    }
     chosen.emit(steps);
     if (context_.observer) context_.observer(work, job.target.output, plan_.steps.size());
 
@@ -75,6 +91,8 @@ class kernel_selector {
     });
     (call == plan_.steps.end() ? plan_.steps.back() : *call).info.operations = operations_of(work);
   }
+
+  void expect_mean_of(const node& value) { averaged_.insert(&value); }
 
   // An algorithm that was forced in vain is an error, not a silent default.
   void check_forced() const {
@@ -126,6 +144,8 @@ class kernel_selector {
   const placement& places_;
   plan& plan_;
   const plan_context& context_;
+  std::set<const node*> averaged_;
+  placement partial_means_;
   std::set<std::string> offered_;
   std::set<primitive_id> served_;  ///< whose forced algorithm was used; "" for the one forced on all
   std::string first_refusal_;
@@ -148,6 +168,9 @@ void choose_kernels(const graph& whole, const placement& places, plan& result, c
            std::count(sources.begin(), sources.end(), &value) == 1;
   };
   kernel_selector selector(places, result, context);
+  for (const node* work : whole.nodes()) {
+    if (context.options.optimize_data && is_image_mean(*work)) selector.expect_mean_of(*work->inputs[0]);
+  }
   for (const node* work : whole.nodes()) {
     if (!context.device.has_f64 && work->type.type == data_types::f64)
       reject("\"{}\" is f64, which {} lacks", work->name, context.device.name);

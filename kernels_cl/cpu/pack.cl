@@ -2,7 +2,7 @@
 // Each lane of a step holds GROUP neighbours of one RUN along the depth, with zeros past the run's end.
 // Lanes past the last column repeat it: what they give is never stored.
 #define RUN_STEPS ((RUN + GROUP - 1) / GROUP)
-#define VALUE_BITS (32 / GROUP)
+#define VALUE_BITS (8 * (int)sizeof(result) / GROUP)
 
 KERNEL {
   FOR_BLOCK(batch_panel, ROW_BLOCK, ROWS_PER_ITEM, ROWS, 1) {
@@ -16,7 +16,8 @@ KERNEL {
 #else
         results packed = 0;
         for (index_t i = 0, k = step % RUN_STEPS * GROUP; i < GROUP && k < RUN; ++i, ++k) {
-          packed |= (BITS_OF(load_right(batch, step / RUN_STEPS * RUN + k, column)) & ((1 << VALUE_BITS) - 1)) << (int)(VALUE_BITS * i);
+          const results bits = JOIN(convert_, results)(BITS_OF(load_right(batch, step / RUN_STEPS * RUN + k, column)));
+          packed |= (bits & (((result)1 << VALUE_BITS) - 1)) << (result)(VALUE_BITS * i);
         }
 #endif
         store((batch_panel * COLUMNS + step) * PACKED_WIDTH + lane, packed);

@@ -19,13 +19,14 @@
 #if GROUP == 1
 #define LEFT_LANE(m, k) rows[m][tap_start + (k) * LEFT_STEP]
 #else
-#define AS_LANE(type, count, pointer) as_int(LOAD_VECTOR(type, count, pointer))
+#define AS_LANE(type, count, pointer) JOIN(as_, lane_t)(LOAD_VECTOR(type, count, pointer))
 #define LEFT_LANE(m, k) AS_LANE(left_t, GROUP, rows[m] + tap_start + (k) * GROUP)
 #endif
 #endif
 #if GROUP == 2
 // What a lane takes from past the run meets a zero in the panel, which does not cancel a NaN or an infinity.
-#define LEFT(m, k) ((lanes_t)LEFT_LANE(m, k) & (RUN % 2 != 0 && (k) == RUN / 2 ? 0xffff : -1))
+#define LOWER_HALF (((lane_t)1 << 4 * sizeof(lane_t)) - 1)
+#define LEFT(m, k) ((lanes_t)LEFT_LANE(m, k) & (RUN % 2 != 0 && (k) == RUN / 2 ? LOWER_HALF : -1))
 #else
 #define LEFT LEFT_LANE
 #endif
@@ -77,13 +78,13 @@ KERNEL {
 #endif
         PAIRED_TILE(parked[tile], chunk > 0, rows, (global const results*)panel, THIRD, ahead, PREFETCH_STEP);
 #else
-        results sums[TILE_ROWS][TILE_VECTORS];
+        sums_t sums[TILE_ROWS][TILE_VECTORS];
         FOR_TILE(m, v) sums[m][v] = 0;
         FOR_BLOCK(tap, chunk, CHUNK_TAPS, TAPS, 1) {
           const index_t tap_start = TAP_START(tap);
           MULTIPLY_TILE(sums, LEFT, RUN_STEPS, panel, PREFETCH_STREAM(ahead, PREFETCH_STEP));
         }
-        FOR_TILE(m, v) parked[tile][m][v] = chunk == 0 ? sums[m][v] : parked[tile][m][v] + sums[m][v];
+        FOR_TILE(m, v) parked[tile][m][v] = chunk == 0 ? TOTALS_OF(sums[m][v]) : parked[tile][m][v] + TOTALS_OF(sums[m][v]);
 #endif
 
         // A rolled loop keeps the store's code, and so the time to compile it, small.

@@ -20,12 +20,16 @@ INLINE results NAMED(of_member)(results value, int member) {
 }
 
 KERNEL {
-  const index_t bands = (OUTPUT_1 + BAND - 1) / BAND, band = get_global_id(0) / FEATURE_BLOCKS, batch = band / bands;
+  // A core goes through its items backwards: the rows that it wrote last are still in its cache.
+  const index_t turn = get_global_id(0) % ITEMS_PER_CORE;
+  const index_t item = LESSER((index_t)get_global_id(0) - turn + ITEMS_PER_CORE, ITEMS) - 1 - turn;
+  const index_t bands = (OUTPUT_1 + BAND - 1) / BAND, band = item / FEATURE_BLOCKS, batch = band / bands;
   ROLLED for (index_t next_x = 0; next_x < OUTPUT_2; next_x += TILE) {
     // The last tile, and the last vector of features, move back over their neighbours so that they are whole.
     const index_t out_x = LESSER(next_x, OUTPUT_2 - TILE), start = WINDOW_START(2, out_x);
-    FOR_BLOCK(next_feature, get_global_id(0) % FEATURE_BLOCKS, FEATURES_PER_ITEM, FEATURES, LANES) {
+    FOR_BLOCK(next_feature, item % FEATURE_BLOCKS, FEATURES_PER_ITEM, FEATURES, LANES) {
       const index_t feature = FEATURES % LANES == 0 ? next_feature : LESSER(next_feature, FEATURES - LANES);
+      results band_total = 0;
       FOR_BLOCK(out_y, band % bands, BAND, OUTPUT_1, 1) {
         const index_t top = WINDOW_START(1, out_y);
         const index_t first_ky = TAPS_BELOW(1, out_y, 0), last_ky = TAPS_BELOW(1, out_y, INPUT_1);
@@ -50,9 +54,19 @@ KERNEL {
         }
         UNROLL(t, TILE) {
           if (!IS_CONVOLUTION && !IS_MAXIMUM) totals[t] /= (result)(TAPS_COUNTED(1, out_y) * TAPS_COUNTED(2, out_x + t));
+          #if GIVES_MEANS
+          totals[t] = store(batch, out_y, out_x + t, feature, totals[t]);
+          if (OUTPUT_2 % TILE == 0 || out_x + t >= next_x) band_total += totals[t];
+#else
           store(batch, out_y, out_x + t, feature, totals[t]);
+#endif
         }
       }
+#if GIVES_MEANS
+      const index_t tiles = (OUTPUT_2 + TILE - 1) / TILE;
+      band_total *= (float)(bands * tiles) / (OUTPUT_1 * OUTPUT_2);
+      STORE_MEANS(band_total, (band * tiles + next_x / TILE) * FEATURES + feature);
+#endif
     }
   }
 }

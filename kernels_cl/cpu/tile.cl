@@ -6,6 +6,11 @@
 
 #define FLOATS(sum, a, b) sum += (a) * (b)
 
+// Two floats in each lane of 64 bits, with a sum for each. Few columns then fill more vectors, and need fewer broadcasts.
+#define FLOAT_TWINS(sum, a, b) sum += JOIN(as_, sums_t)(a) * JOIN(as_, sums_t)(b)
+// Not as `even + odd`, which becomes an instruction that reaches only half of the registers.
+#define TWINS_JOINED(sums) ((sums) + JOIN(as_, sums_t)(JOIN(as_ulong, LANES)(sums) >> 32)).even
+
 // Two 16-bit integers in each lane, which hold any 8-bit product without saturating.
 #define SHORT_PAIRS(sum, a, b) sum += JOIN(PAIR_PRODUCTS_, LANES)(a, b)
 #define PAIR_PRODUCTS(a, b) (((a) << 16 >> 16) * ((b) << 16 >> 16) + ((a) >> 16) * ((b) >> 16))

@@ -23,6 +23,9 @@ struct kernel_job {
   std::optional<loaded_value> load{};
   /// The values of inputs[1], if they are constant.
   std::optional<host_tensor> weights{};
+  /// Where to leave [batch, feature, part] values whose mean is that of each image of the result. Set only once a
+  /// candidate that has `mean_parts` is chosen.
+  std::optional<placed_tensor> partial_means{};
 
   /// For a candidate that applies the load.
   loaded_value first_input() const { return load ? *load : loaded_value::of(inputs[0]); }
@@ -37,6 +40,7 @@ struct candidate {
   std::string variant{};      ///< tells an algorithm's candidates apart
   double cost = 0;            ///< an estimate, which orders the candidates of one family
   bool applies_load = false;  ///< it reads `kernel_job::first_input`, and never inputs[0]
+  int64_t mean_parts = 0;     ///< of `kernel_job::partial_means`, if it can give them
   std::string refusal{};
 
   std::string name() const { return variant.empty() ? algorithm : algorithm + " " + variant; }

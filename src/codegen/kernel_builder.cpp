@@ -215,7 +215,7 @@ void kernel_builder::stores(const store_target& target, const indexing& axes) {
     body += fmt::format("  {};\n", whole);
   } else {
     if (pattern == lane_pattern::contiguous)
-      body += fmt::format("  if ({}) {{ {}; return; }}\n", fits_code("output", axes), whole);
+      body += fmt::format("  if ({}) {{ {}; return {}; }}\n", fits_code("output", axes), whole, value);
     const std::string first = fmt::format("i{}", lane_index_of(axes));
     const std::string lane = (pattern == lane_pattern::contiguous ? tail_code("output") : first) + " + lane";
     body += fmt::format("  {} lanes[LANES];\n  STORE_LANES({}, lanes);\n", computed_type(type), value);
@@ -223,7 +223,7 @@ void kernel_builder::stores(const store_target& target, const indexing& axes) {
         "  FOR_LANES if ({} < output_extent && {} < output_extent) {};\n", first, lane,
         store_code(type, 1, "lanes[lane]", fmt::format("output + output_at({})", index_list(axes, "", lane))));
   }
-  function("store", "void", axes, body, true);
+  function("store", computed_type(type, lanes_), axes, body + fmt::format("  return {};\n", value), true);
 }
 
 void kernel_builder::prepares_stores(const store_target& target, const indexing& axes) {

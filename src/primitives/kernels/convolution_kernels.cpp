@@ -93,8 +93,12 @@ candidate in_small_groups(const kernel_job& job, const window_geometry& geometry
     kernel.constant("IS_MAXIMUM", 0);
     kernel.constant("COUNTS_PADDING", 0);
     kernel.constant("IDENTITY", 0);
-    const placed_tensor taps = weights.viewed(with_spatial_rank(weights.view, 2).permuted({2, 1, 3, 0}));
-    kernel.reads("weights", staged(steps, taps, data_types::f32, {0, 1, 2, 3}), indexing::by_axis(4));
+    // Each vector of features has its taps together, unless the last vector overlaps the one before.
+    const int64_t features = weights.view.sizes[0];
+    const int lanes = lanes_for(steps.device(), features);
+    const strided taps = with_spatial_rank(weights.view, 2).split(0, features % lanes == 0 ? features / lanes : 1);
+    kernel.reads("weights", staged(steps, weights.viewed(taps), data_types::f32, {0, 3, 2, 4, 1}),
+                 {{{3}, {2}, {4}, {0, 1}}});
   });
 }
 

@@ -150,7 +150,7 @@ void add_tiled_product(step_list& steps, const contraction& whole, const cpu_til
 
 // The cycles that a product spends beside its multiply-adds, in steps along the depth.
 double overhead_steps(const contraction& outline, const multiply_step& step) {
-  if (!step.in_pairs) return 4;
+  if (!step.in_pairs) return step.has_wide_lanes() ? 6 : 4;
   // Each row is staged and balanced once for some hundreds of columns.
   const auto depth = static_cast<double>(outline.depth());
   return 20 + (16 * depth + 600) / static_cast<double>(std::min<int64_t>(outline.columns(), 512));
@@ -165,6 +165,16 @@ double product_cycles(const device_info& device, const contraction& outline, int
   // The cores wait for each other's balanced rows.
   const double waiting = step.in_pairs ? 12'000 : 0;
   return elapsed_cycles(device, {cycles, tiles, 0, weight_bytes}) + waiting;
+}
+
+// Whether the columns are one vector, or a few of which the last is half empty, and the left operand is read in twos.
+bool suits_twins(const kernel_job& job, const contraction& outline) {
+  const int64_t width = job.device.vector_width;
+  const int64_t columns = outline.columns();
+  const strided runs = depth_view(outline.in_reading_order());
+  return width >= 8 && outline.left.type == data_types::f32 && (job.weights || !job.sizes_vary) &&
+         (columns <= width || (columns < 8 * width && (columns - 1) % width < width / 2)) && outline.rows() > 1 &&
+         runs.rank() > 0 && runs.strides.back() == 1 && runs.sizes.back() % 2 == 0;
 }
 
 std::string depth_refusal(const contraction& outline, int64_t longest_run) {
@@ -204,6 +214,7 @@ candidates cpu_products(const kernel_job& job, const contraction& outline, const
     }
   };
   offer("tiled", *plain);
+    if (suits_twins(job, outline)) offer("tiled", {"FLOAT_TWINS", 2, data_types::f32, data_types::i64});
   std::string why = pairing_refusal(job, outline, *plain);
   if (why.empty()) why = depth_refusal(outline, most_paired_depth);
   if (why.empty()) {

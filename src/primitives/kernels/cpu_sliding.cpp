@@ -24,8 +24,11 @@ candidate cpu_sliding(const kernel_job& job, const window_geometry& geometry, in
     return candidate::refused("sliding",
                               fmt::format("it unrolls windows and strides of at most {} pixels", widest_filter));
   }
-  // Half of the registers hold sums, which is enough to hide the latency of the multiply-add.
-  const int64_t tile = ceil_div(plane.output[1], ceil_div(plane.output[1], 8));
+  // Eight sums hide the latency of the multiply-add. More pay where neighbouring windows share most of their loads.
+  const int64_t widest_tile = plane.span(1) > plane.stride[1] + 1 ? job.device.vector_registers / 2 : 8;
+  const int64_t tile = ceil_div(plane.output[1], ceil_div(plane.output[1], widest_tile));
+
+  const int64_t band = ceil_div(plane.output[0], ceil_div(plane.output[0], 7));
 
   const auto emit = [=, &job](step_list& steps) {
     const auto as_plane = [](const strided& view) { return with_spatial_rank(view, 2); };
@@ -42,7 +45,11 @@ candidate cpu_sliding(const kernel_job& job, const window_geometry& geometry, in
     kernel.evaluates("load_input", input, axes);
     kernel.stores(job.target.with_axes(as_plane), axes);
     kernel.prepares_stores(job.target.with_axes(as_plane), axes);
-    const int64_t band = ceil_div(plane.output[0], ceil_div(plane.output[0], 7));
+    kernel.constant("GIVES_MEANS", job.partial_means.has_value());
+    if (job.partial_means) {
+      kernel.binds("means", *job.partial_means, true);
+      kernel.constant("STORE_MEANS(value, at)", store_code(data_types::f32, lanes, "value", "means + (at)"));
+    }
     const int64_t bands = input.view().sizes[0] * ceil_div(plane.output[0], band);
     const int64_t vectors = ceil_div(features, lanes);
     const int64_t vectors_per_item = ceil_div(vectors, ceil_div(int64_t{4} * job.device.compute_units, bands));
@@ -50,9 +57,16 @@ candidate cpu_sliding(const kernel_job& job, const window_geometry& geometry, in
     kernel.argument("BAND", band);
     kernel.argument("FEATURES_PER_ITEM", vectors_per_item * lanes);
     kernel.argument("FEATURE_BLOCKS", ceil_div(vectors, vectors_per_item));
-    kernel.launch(bands * ceil_div(vectors, vectors_per_item));
+    const int64_t items = bands * ceil_div(vectors, vectors_per_item);
+    kernel.argument("ITEMS", items);
+    kernel.argument("ITEMS_PER_CORE", ceil_div(items, job.device.compute_units));
+    kernel.launch(items);
   };
-  return {.algorithm = "sliding", .family = kernel_family::cpu, .emit = emit, .applies_load = true};
+  return {.algorithm = "sliding",
+          .family = kernel_family::cpu,
+          .emit = emit,
+          .applies_load = true,
+          .mean_parts = ceil_div(plane.output[0], band) * ceil_div(plane.output[1], tile)};
 }
 
 }  // namespace topofuse

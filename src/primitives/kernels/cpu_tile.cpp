@@ -33,8 +33,8 @@ std::vector<cpu_tile> cpu_tile::ranked(const device_info& device, int64_t rows, 
                                        const multiply_step& step) {
   // Each row holds a pointer in a general register, of which x86-64 has 16.
   constexpr int64_t most_rows = 10;
-  const int lanes =
-      !step.in_pairs && columns <= device.vector_width / 2 ? std::max(device.vector_width / 2, 4) : device.vector_width;
+  const bool has_half_lanes = step.has_wide_lanes() || (!step.in_pairs && columns <= device.vector_width / 2);
+  const int lanes = has_half_lanes ? std::max(device.vector_width / 2, 4) : device.vector_width;
 
   std::vector<cpu_tile> tiles;
   for (int64_t vectors = 1; vectors <= 8; ++vectors) {
@@ -75,7 +75,9 @@ void cpu_tile::define(kernel_builder& kernel) const {
   kernel.constant("GROUP", step.group);
   kernel.constant("lane_t", computed_type(step.panel_type));
   kernel.constant("lanes_t", lanes_type);
-  kernel.constant("LOAD_PANEL(pointer)", size_of(step.panel_type) == 4
+  kernel.constant("sums_t", step.has_wide_lanes() ? computed_type(data_types::f32, 2 * lanes) : "results");
+  kernel.constant("TOTALS_OF(sums)", step.has_wide_lanes() ? "TWINS_JOINED(sums)" : "sums");
+  kernel.constant("LOAD_PANEL(pointer)", size_of(step.panel_type) >= 4
                                              ? fmt::format("(*(global const {}*)(pointer))", lanes_type)
                                              : load_code(step.panel_type, lanes, "pointer"));
 }
@@ -85,11 +87,13 @@ placed_tensor packed_panels(step_list& steps, const contraction& whole, const cp
   const int64_t panel_steps = whole.depth() / run * ceil_div(run, tile.step.group);
   const strided view = strided::row_major({whole.batches() * panels * panel_steps * tile.width()});
   placed_tensor packed = steps.scratch(tile.step.panel_type, view, whole.right.is_constant);
-  const std::string ints = computed_type(data_types::i32, tile.lanes);
+
   kernel_builder kernel(steps, "cpu/pack", tile.lanes);
   kernel.constant("GROUP", tile.step.group);
-  kernel.constant("BITS_OF(values)", is_float(whole.right.type) ? fmt::format("(as_{}(values) >> 16)", ints)
-                                                                : fmt::format("convert_{}(values)", ints));
+  kernel.constant("BITS_OF(values)",
+                  is_float(whole.right.type)
+                      ? fmt::format("(as_{}(values) >> (32 - VALUE_BITS))", computed_type(data_types::i32, tile.lanes))
+                      : "values");
   kernel.size("PACKED_WIDTH", tile.width());
   kernel.argument("PANELS", panels);
   kernel.argument("WIDTH", whole.columns());

@@ -7,11 +7,14 @@ namespace topofuse {
 /// The multiply-add step of cpu/tile.cl, which is all that tells one precision from another.
 struct multiply_step {
   std::string_view macro = "FLOATS";
-  int group = 1;                            ///< neighbours along the depth in one 32-bit lane
+  int group = 1;                            ///< neighbours along the depth in one lane
   data_types left_type = data_types::f32;   ///< of each such neighbour
   data_types panel_type = data_types::f32;  ///< of a lane in a panel
   int spare_registers = 0;
   bool in_pairs = false;  ///< cpu/paired_tile.cl takes its place
+
+  /// Lanes of 64 bits, so a vector has half as many columns.
+  bool has_wide_lanes() const { return size_of(panel_type) == 8; }
 
   /// The fastest that the device has for a product, or nothing if no step takes its types.
   static std::optional<multiply_step> best_for(const device_info& device, const contraction& whole);
