@@ -48,8 +48,21 @@
 #define PREFETCH_NEAR(address) CACHE_HINT(address, 0, 3)
 #define PREFETCH_TO_WRITE(address) CACHE_HINT(address, 1, 3)
 
-// A true scalar is 1, and a true lane -1, of which `any` takes the top bit.
-#define ANY_LANE(condition) any((condition) << 31)
+// A true scalar is 1, and a true lane -1. PoCL's `any` has a branch for each lane.
+#define ANY_LANE(condition) JOIN(ANY_OF_, LANES)(condition)
+#define ANY_OF_1(condition) (condition)
+#define ANY_OF_2 any
+#define ANY_OF_4 any
+#ifdef __AVX__
+#define ANY_OF_8(condition) __builtin_ia32_movmskps256(as_float8(condition))
+#else
+#define ANY_OF_8 any
+#endif
+#ifdef __AVX512DQ__
+#define ANY_OF_16 __builtin_ia32_cvtd2mask512
+#else
+#define ANY_OF_16 any
+#endif
 
 // So that one lane needs no code of its own.
 #define vload1(offset, pointer) ((pointer)[offset])

@@ -1,6 +1,13 @@
 // Paired products need operands of one size. Scales are powers of two, so that they round nothing.
 #define LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 
+// The lesser of |a| and b, or b if a is NaN.
+#ifdef __AVX512DQ__
+#define LESSER_SIZE(a, b) __builtin_ia32_rangeps512_mask(a, b, 10, b, 0xffff, 4)
+#else
+#define LESSER_SIZE(a, b) LESSER(fabs(a), b)
+#endif
+
 // The power of two near the root of a mean square, or 1 if that is not finite.
 INLINE float16 scale_of_weights(double16 mean_square) {
   const float16 root = convert_float16(sqrt(mean_square));

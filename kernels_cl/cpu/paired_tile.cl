@@ -8,7 +8,7 @@ OUTLINED void JOIN(NAME, _mend)(float16* sums, float least, SPACE const float* l
                                 long third) {
   ROLLED for (long i = 0; i < ROWS * VECTORS; ++i) {
     const float16 size = fabs(sums[i]);
-    if (all(size > least && size < INFINITY)) continue;
+    if (!ANY_OF_16(!(size > least && size < INFINITY))) continue;
     SPACE const float* const row = left + FIRST_BLOCK + i / VECTORS * 16;
     float16 parts[3] = {0, 0, 0};
     ROLLED for (long k = 0; k < third; ++k) UNROLL(part, 3) {
@@ -48,11 +48,11 @@ OUTLINED void NAME(float16 (*restrict totals)[VECTORS], bool adds, SPACE const f
   float16 smallest[VECTORS];
   int16 are_sound = -1;
   UNROLL(v, VECTORS) {
-    smallest[v] = (own_products[v] + ((SPACE const float16*)left)[ROW_PRODUCTS / 16]) * 0 + FLT_MAX;
-    UNROLL(m, ROWS) smallest[v] = LESSER(fabs(sums[m][v]), smallest[v]);
-    are_sound &= smallest[v] > least;
+    smallest[v] = FLT_MAX;
+    UNROLL(m, ROWS) smallest[v] = LESSER_SIZE(sums[m][v], smallest[v]);
+    are_sound &= (own_products[v] + ((SPACE const float16*)left)[ROW_PRODUCTS / 16]) * 0 + smallest[v] > least;
   }
-  if (!all(are_sound)) {
+  if (ANY_OF_16(~are_sound)) {
     float16 mended[ROWS * VECTORS];
     UNROLL(m, ROWS) UNROLL(v, VECTORS) mended[m * VECTORS + v] = sums[m][v];
     JOIN(NAME, _mend)(mended, least, left, panel, third);

@@ -87,8 +87,8 @@ KERNEL {
         FOR_TILE(m, v) parked[tile][m][v] = chunk == 0 ? TOTALS_OF(sums[m][v]) : parked[tile][m][v] + TOTALS_OF(sums[m][v]);
 #endif
 
-        // A rolled loop keeps the store's code, and so the time to compile it, small.
-        ROLLED for (int m = 0; is_last && m < LESSER(TILE_ROWS, ROWS - row); ++m) {
+        STORING for (int m = 0; m < TILE_ROWS; ++m) {
+          if (!is_last || row + m >= ROWS) break;
           UNROLL(v, TILE_VECTORS) {
             const index_t column = panel_number * PANEL_WIDTH + v * LANES;
             if (COLUMNS % PANEL_WIDTH == 0 || column < COLUMNS) store(batch, row + m, column, parked[tile][m][v]);

@@ -48,7 +48,8 @@ blocking::blocking(const device_info& device, const contraction& whole, const cp
   panels_per_item = ceil_div(panels, blocks);
   int64_t row_blocks = std::min(tiles, ceil_div(items * (panel_blocks() == 1 ? 2 : 1), panel_blocks()));
   // Each block of rows reads the panels anew, and only one of many tiles has the time to prefetch them.
-  if (!splits_rows) row_blocks = std::min(row_blocks, std::max(ceil_div(4 * cores, panel_blocks()), tiles / 12));
+  const int64_t fewest_items = (tile.step.in_pairs ? 1 : 4) * cores;
+  if (!splits_rows) row_blocks = std::min(row_blocks, std::max(ceil_div(fewest_items, panel_blocks()), tiles / 12));
   if (chunks() > 1)
     row_blocks = std::max(row_blocks, ceil_div(tiles * panels_per_item * tile.rows * tile.width() * 4, budget));
   row_groups = splits_rows ? std::min(cores, tiles) : 1;
@@ -60,7 +61,9 @@ blocking::blocking(const device_info& device, const contraction& whole, const cp
   if (interleaves_batches)
     row_groups = std::min(tiles, round_up(ceil_div(output.count() * 4, budget), device.compute_units));
   tiles_per_group = ceil_div(tiles, row_groups);
-  tiles_per_item = ceil_div(tiles_per_group, ceil_div(row_blocks, row_groups));
+  // A paired tile has few issue slots to spare, so several share the prefetching of the next chunk.
+  const int64_t fewest_tiles = tile.step.in_pairs && splits_rows ? std::min<int64_t>(tiles_per_group, 5) : 1;
+  tiles_per_item = std::max(ceil_div(tiles_per_group, ceil_div(row_blocks, row_groups)), fewest_tiles);
 }
 
 }  // namespace topofuse

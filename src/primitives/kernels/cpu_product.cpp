@@ -132,6 +132,11 @@ void add_tiled_product(step_list& steps, const contraction& whole, const cpu_til
   const int64_t budget_tiles = steps.device().core_cache_bytes / 4 / (tile.rows * tile.width() * 4);
   kernel.constant("PARKED_TILES",
                   cut.chunks() > 1 ? std::max(2 * budget_tiles, cut.tiles_per_item * cut.panels_per_item) : 1);
+  // A rolled loop keeps the store's code, and so the time to compile it, small. It costs a cycle for each vector.
+  const bool is_short = whole.depth() <= 48 && whole.right.is_constant && whole.left.type == data_types::f32 &&
+                        !tile.step.in_pairs && whole.columns() % tile.lanes == 0 &&
+                        whole.target.output.view.strides.back() == 1;
+  kernel.constant("STORING", is_short ? R"(_Pragma("unroll"))" : "ROLLED");
   kernel.size("COLUMNS", whole.columns());
   kernel.size("PANELS", cut.panels);
   kernel.argument("ROWS_PER_ITEM", cut.tiles_per_item * tile.rows);
@@ -214,7 +219,8 @@ candidates cpu_products(const kernel_job& job, const contraction& outline, const
     }
   };
   offer("tiled", *plain);
-    if (suits_twins(job, outline)) offer("tiled", {"FLOAT_TWINS", 2, data_types::f32, data_types::i64});
+
+  if (suits_twins(job, outline)) offer("tiled", {"FLOAT_TWINS", 2, data_types::f32, data_types::i64});
   std::string why = pairing_refusal(job, outline, *plain);
   if (why.empty()) why = depth_refusal(outline, most_paired_depth);
   if (why.empty()) {

@@ -30,9 +30,7 @@ std::optional<multiply_step> multiply_step::best_for(const device_info& device, 
 }
 
 std::vector<cpu_tile> cpu_tile::ranked(const device_info& device, int64_t rows, int64_t columns,
-                                       const multiply_step& step) {
-  // Each row holds a pointer in a general register, of which x86-64 has 16.
-  constexpr int64_t most_rows = 10;
+                                       const multiply_step& step, int64_t most_rows) {
   const bool has_half_lanes = step.has_wide_lanes() || (!step.in_pairs && columns <= device.vector_width / 2);
   const int lanes = has_half_lanes ? std::max(device.vector_width / 2, 4) : device.vector_width;
 
@@ -113,7 +111,9 @@ double elapsed_cycles(const device_info& device, const cpu_work& work) {
       static_cast<double>(ceil_div(work.items, device.compute_units)) / static_cast<double>(work.items);
   const double computing = (work.cycles + work.shared_bytes / shared_rate) * share;
   const double streaming = work.memory_bytes * std::max(share / core_memory_rate, 1 / memory_rate);
-  return std::hypot(computing, streaming);  // prefetching overlaps the two, but never fully
+
+  // Prefetching overlaps the two, but never fully.
+  return std::sqrt(std::hypot(computing * computing, streaming * streaming));
 }
 
 bool is_computed_as_f32(data_types type) { return is_float(type) && type != data_types::f64; }

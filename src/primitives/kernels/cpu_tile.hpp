@@ -32,9 +32,10 @@ struct cpu_tile {
     return job.sizes_vary && rows > 1 ? 1 << 20 : rows;
   }
 
-  /// The tiles that fit a device's registers, for a product of these sizes, the fastest first.
+  /// The tiles that fit a device's registers, for a product of these sizes, the fastest first. Rows that lie
+  /// anywhere each hold a pointer in a general register, of which x86-64 has 16.
   static std::vector<cpu_tile> ranked(const device_info& device, int64_t rows, int64_t columns,
-                                      const multiply_step& step = {});
+                                      const multiply_step& step = {}, int64_t most_rows = 10);
 
   int64_t width() const { return vectors * lanes; }
   /// The size of one step of a panel.

@@ -70,6 +70,26 @@ struct winograd_plan {
   }
 };
 
+// `outline` with the fastest tile, and the block that costs least if any fits.
+std::optional<winograd_plan> best_blocking(const device_info& device, winograd_plan outline) {
+  // A tile's rows are evenly spaced, so they need no pointer each.
+  constexpr int64_t most_rows = 14;
+  const int64_t rows = ceil_div(outline.patches, outline.has_own_spectra ? device.compute_units : 1);
+  const int64_t columns = outline.features / outline.groups;
+  const std::vector<cpu_tile> tiles = cpu_tile::ranked(device, rows, columns, {}, most_rows);
+  outline.tile = *std::ranges::find_if(
+      tiles, [&](const cpu_tile& any) { return outline.groups == 1 || columns % any.width() == 0; });
+  const int64_t budget = outline.has_own_spectra ? 2 * device.core_cache_bytes : device.core_cache_bytes / 2;
+  std::optional<winograd_plan> best;
+  for (int64_t count = 1; count <= std::min<int64_t>(ceil_div(outline.patches, outline.tile.rows), 16); ++count) {
+    outline.block = count * outline.tile.rows;
+    const bool fits = outline.private_bytes() <= std::min(most_private_bytes, budget) &&
+                      outline.form.positions() * outline.position_step() * 4 <= device.max_allocation_bytes / 2;
+    if (fits && (!best || outline.cycles(device) < best->cycles(device))) best = outline;
+  }
+  return best;
+}
+
 void add_winograd(step_list& steps, const kernel_job& job, const window_geometry& plane, const winograd_plan& chosen,
                   std::string_view has_tap = "1") {
   const cpu_tile& tile = chosen.tile;
@@ -140,20 +160,10 @@ candidates cpu_winograd(const kernel_job& job, const window_geometry& geometry, 
   candidates found;
   for (const winograd_form& form : winograd_form::all_for(plane, channels)) {
     const int64_t patches = job.inputs[0].view.sizes[0] * form.patches(plane);
-    const std::vector<cpu_tile> ranked = cpu_tile::ranked(job.device, patches, features / groups);
-    const cpu_tile tile = *std::ranges::find_if(
-        ranked, [&](const cpu_tile& any) { return groups == 1 || features / groups % any.width() == 0; });
     for (const bool has_own_spectra : {true, false}) {
       if (groups > 1 && !has_own_spectra) continue;
-      std::optional<winograd_plan> best;
-      for (int64_t tiles = 1; tiles <= std::min<int64_t>(ceil_div(patches, tile.rows), 16); ++tiles) {
-        const winograd_plan next{form, tile, patches, groups, channels, features, has_own_spectra, tiles * tile.rows};
-        const bool fits = next.private_bytes() <=
-                              std::min(most_private_bytes, job.device.core_cache_bytes * (has_own_spectra ? 2 : 1) /
-                                                               (has_own_spectra ? 1 : 2)) &&
-                          form.positions() * next.position_step() * 4 <= job.device.max_allocation_bytes / 2;
-        if (fits && (!best || next.cycles(job.device) < best->cycles(job.device))) best = next;
-      }
+      const std::optional<winograd_plan> best =
+          best_blocking(job.device, {form, {}, patches, groups, channels, features, has_own_spectra, 0});
       if (!best) continue;
       // Spectra of weights that are inputs are made anew in each execution.
       const double preparing =
