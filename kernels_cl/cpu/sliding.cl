@@ -30,6 +30,10 @@ KERNEL {
     FOR_BLOCK(next_feature, item % FEATURE_BLOCKS, FEATURES_PER_ITEM, FEATURES, LANES) {
       const index_t feature = FEATURES % LANES == 0 ? next_feature : LESSER(next_feature, FEATURES - LANES);
       results band_total = 0;
+#if GIVES_MEANS
+      const index_t tiles = (OUTPUT_2 + TILE - 1) / TILE, part = (band * tiles + next_x / TILE) * FEATURES + feature;
+      PREFETCH_TO_WRITE(means + part);
+#endif
       FOR_BLOCK(out_y, band % bands, BAND, OUTPUT_1, 1) {
         const index_t top = WINDOW_START(1, out_y);
         const index_t first_ky = TAPS_BELOW(1, out_y, 0), last_ky = TAPS_BELOW(1, out_y, INPUT_1);
@@ -63,9 +67,7 @@ KERNEL {
         }
       }
 #if GIVES_MEANS
-      const index_t tiles = (OUTPUT_2 + TILE - 1) / TILE;
-      band_total *= (float)(bands * tiles) / (OUTPUT_1 * OUTPUT_2);
-      STORE_MEANS(band_total, (band * tiles + next_x / TILE) * FEATURES + feature);
+      STORE_MEANS(band_total * ((float)(bands * tiles) / (OUTPUT_1 * OUTPUT_2)), part);
 #endif
     }
   }

@@ -1,5 +1,6 @@
 #include "primitives/kernels/contraction.hpp"
 
+#include "core/pointwise_table.hpp"
 #include "primitives/kernels/blas_product.hpp"
 #include "primitives/kernels/cpu_product.hpp"
 
@@ -57,6 +58,23 @@ contraction contraction::in_reading_order() const {
   ordered.right.view = right.view.permuted(
       joined(joined(counting(0, batch_axes), picked(right_indexing().indices[1], order)), {right.view.rank() - 1}));
   return ordered;
+}
+
+contraction contraction::with_scale_on_right() const {
+  if (!left_load || left_load->operands.size() != 2) return *this;
+  const std::vector<term>& terms = left_load->formula.terms;
+  const placed_tensor& scale = left_load->operands[1];
+  const integers row_strides = scale.view.permuted(left_indexing().indices[1]).coalesced().strides;
+  if (terms.size() != 3 || terms[2].function != &function_of(eltwise_mode::prod) || terms[2].type != data_types::f32 ||
+      right.type != data_types::f32 || row_strides != integers{0})
+    return *this;
+
+  const strided by_depth = scale.view.permuted(other_axes(left_indexing().indices[1], left.view.rank()));
+  const strided beside_right = by_depth.with_unit_axes(by_depth.rank(), 1).broadcast_to(right.view.sizes);
+  contraction moved{left_load->operands[0], right, target, batch_axes, row_axes};
+  moved.right_load = {left_load->formula, {right, scale.viewed(beside_right)}};
+  moved.right.is_constant &= scale.is_constant;
+  return moved;
 }
 
 candidates tuned_products(const kernel_job& job, const contraction& outline, contraction_source source) {

@@ -14,6 +14,8 @@ struct contraction {
   int row_axes;
   /// The expression that gives `left`, with the same axes, for a kernel that applies the job's load.
   std::optional<loaded_value> left_load{};
+  /// The same for `right`. Only `with_scale_on_right` sets it.
+  std::optional<loaded_value> right_load{};
 
   /// From operands whose batch axes broadcast to the target's. One that the right operand repeats becomes more rows.
   static contraction of_matrices(const placed_tensor& left, const placed_tensor& right, const store_target& target);
@@ -30,6 +32,9 @@ struct contraction {
 
   /// The same sum, with the depth axes in the order of the left operand's memory.
   contraction in_reading_order() const;
+  /// If the load only scales each position along the depth, as squeeze-and-excite does, the same sum with that scale
+  /// on the right operand. Otherwise a copy.
+  contraction with_scale_on_right() const;
 
  private:
   int64_t size_of_index(int index) const { return product(picked(left.view.sizes, left_indexing().indices[index])); }

@@ -118,6 +118,12 @@ int64_t prefetch_step(const cpu_tile& tile, const blocking& cut) {
   return tile.step.in_pairs && cut.stages_left ? ceil_div(3 * 4 * tile.rows, cut.panels) : 0;
 }
 
+// Scaled weights must be packed in each execution, which pays only if they are far fewer than the rows' values.
+contraction as_computed(const contraction& given, const cpu_tile& tile) {
+  const contraction ordered = given.in_reading_order();
+  return !tile.step.in_pairs && given.rows() >= 32 * given.columns() ? ordered.with_scale_on_right() : ordered;
+}
+
 void add_tiled_product(step_list& steps, const contraction& whole, const cpu_tile& tile) {
   const bool is_ready = tile.step.in_pairs ? shares_balanced_rows(steps.device(), whole, tile)
                                            : reads_left_in_place(steps, whole, tile.step);
@@ -133,9 +139,9 @@ void add_tiled_product(step_list& steps, const contraction& whole, const cpu_til
   kernel.constant("PARKED_TILES",
                   cut.chunks() > 1 ? std::max(2 * budget_tiles, cut.tiles_per_item * cut.panels_per_item) : 1);
   // A rolled loop keeps the store's code, and so the time to compile it, small. It costs a cycle for each vector.
-  const bool is_short = whole.depth() <= 48 && whole.right.is_constant && whole.left.type == data_types::f32 &&
-                        !tile.step.in_pairs && whole.columns() % tile.lanes == 0 &&
-                        whole.target.output.view.strides.back() == 1;
+  const bool is_short = whole.depth() <= 48 && (whole.right.is_constant || whole.right_load) &&
+                        whole.left.type == data_types::f32 && !tile.step.in_pairs &&
+                        whole.columns() % tile.lanes == 0 && whole.target.output.view.strides.back() == 1;
   kernel.constant("STORING", is_short ? R"(_Pragma("unroll"))" : "ROLLED");
   kernel.size("COLUMNS", whole.columns());
   kernel.size("PANELS", cut.panels);
@@ -212,7 +218,7 @@ candidates cpu_products(const kernel_job& job, const contraction& outline, const
       found.push_back(
           {.algorithm = algorithm,
            .family = kernel_family::cpu,
-           .emit = [=](step_list& steps) { add_tiled_product(steps, source(steps).in_reading_order(), tile); },
+           .emit = [=](step_list& steps) { add_tiled_product(steps, as_computed(source(steps), tile), tile); },
            .variant = tile.name(),
            .cost = cost,
            .applies_load = outline.left_load.has_value()});

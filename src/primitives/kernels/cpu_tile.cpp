@@ -96,7 +96,7 @@ placed_tensor packed_panels(step_list& steps, const contraction& whole, const cp
   kernel.argument("PANELS", panels);
   kernel.argument("WIDTH", whole.columns());
   kernel.argument("RUN", run);
-  kernel.reads("right", whole.right, whole.right_indexing());
+  kernel.evaluates("load_right", whole.right_load.value_or(loaded_value::of(whole.right)), whole.right_indexing());
   kernel.stores(store_target::plain(packed), indexing::by_axis(1));
   kernel.spread(whole.batches() * panels, panel_steps, 1, tile.width());
   return packed;
