@@ -45,7 +45,8 @@ KERNEL {
     const index_t next_chunk = is_last ? PANELS_PER_ITEM * PANEL_LENGTH : (chunk + 1) * CHUNK_LENGTH;
     int tile = 0;
     index_t prefetched = 0;
-    ROLLED for (index_t row = first_row; row < end_row; row += TILE_ROWS) {
+    ROLLED for (index_t next_row = first_row; next_row < end_row; next_row += TILE_ROWS) {
+      const index_t row = MOVES_BACK ? LESSER(next_row, ROWS - TILE_ROWS) : next_row;
 #if STAGES_LEFT
       STAGE_ROWS(batch, row, chunk)
 #if IN_PAIRS
@@ -58,7 +59,7 @@ KERNEL {
       global const float* const rows = balanced + number * BALANCED_VECTORS(TILE_ROWS, CHUNK_STEPS) * LANES;
 #else
       global const left_t* rows[TILE_ROWS];
-      UNROLL(m, TILE_ROWS) rows[m] = left + left_at(batch, LESSER(row + m, ROWS - 1), 0);
+      UNROLL(m, TILE_ROWS) rows[m] = left + left_at(batch, EXISTING_ROW(row + m), 0);
 #endif
       FOR_BLOCK(panel_number, panel_block, PANELS_PER_ITEM, PANELS, 1) {
         global const panels_t* panel = panels + (batch * PANELS + panel_number) * PANEL_LENGTH;
@@ -88,7 +89,7 @@ KERNEL {
 #endif
 
         STORING for (int m = 0; m < TILE_ROWS; ++m) {
-          if (!is_last || row + m >= ROWS) break;
+          if (!is_last || (!MOVES_BACK && row + m >= ROWS)) break;
           UNROLL(v, TILE_VECTORS) {
             const index_t column = panel_number * PANEL_WIDTH + v * LANES;
             if (COLUMNS % PANEL_WIDTH == 0 || column < COLUMNS) store(batch, row + m, column, parked[tile][m][v]);

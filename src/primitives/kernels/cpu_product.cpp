@@ -43,6 +43,7 @@ indexing tap_indexing(const contraction& whole, const blocking& cut) {
 void define_sum(kernel_builder& kernel, const contraction& whole, const cpu_tile& tile, const blocking& cut) {
   tile.define(kernel);
   kernel.constant("IN_PAIRS", tile.step.in_pairs);
+  kernel.constant("MOVES_BACK", tile.moves_back);
   kernel.size("TAPS", cut.taps);
   kernel.size("RUN", cut.depth_sizes.back());
   kernel.size("CHUNKS", cut.chunks());
@@ -213,7 +214,8 @@ candidates cpu_products(const kernel_job& job, const contraction& outline, const
   const auto offer = [&](const char* algorithm, const multiply_step& step) {
     double cost = 0;
     const std::vector<cpu_tile> tiles = ranked(step);
-    for (const cpu_tile& tile : std::span(tiles).first(3)) {
+    for (cpu_tile tile : std::span(tiles).first(3)) {
+      tile.moves_back = !step.in_pairs && !job.sizes_vary && rows >= tile.rows;
       cost = std::max(cost, scale * product_cycles(job.device, outline, rows, tile));
       found.push_back(
           {.algorithm = algorithm,

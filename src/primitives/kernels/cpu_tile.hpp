@@ -26,6 +26,8 @@ struct cpu_tile {
   int64_t vectors;
   int lanes;
   multiply_step step;
+  /// The last tile overlaps the one before, so that it is whole and evenly spaced rows need one pointer.
+  bool moves_back = false;
 
   /// The rows to choose a tile for: many where they vary, so that each length takes the same one.
   static int64_t rows_to_rank(const kernel_job& job, int64_t rows) {
