@@ -46,9 +46,12 @@ blocking::blocking(const device_info& device, const contraction& whole, const cp
   const bool splits_rows = whole.depth() * whole.columns() <= whole.rows() * (whole.depth() + whole.columns());
   if (!splits_rows) blocks = std::max(blocks, std::min(panels, stages_left ? 2 * cores : items));
   panels_per_item = ceil_div(panels, blocks);
+  while (!splits_rows && !stages_left && panels_per_item > 1 && panels % (panels_per_item * cores) != 0 &&
+         panel_blocks() < 2 * items)
+    --panels_per_item;
   int64_t row_blocks = std::min(tiles, ceil_div(items * (panel_blocks() == 1 ? 2 : 1), panel_blocks()));
   // Each block of rows reads the panels anew, and only one of many tiles has the time to prefetch them.
-  const int64_t fewest_items = (tile.step.in_pairs ? 1 : 4) * cores;
+  const int64_t fewest_items = (tile.step.in_pairs && panel_blocks() % cores == 0 ? 1 : 4) * cores;
   if (!splits_rows) row_blocks = std::min(row_blocks, std::max(ceil_div(fewest_items, panel_blocks()), tiles / 12));
   if (chunks() > 1)
     row_blocks = std::max(row_blocks, ceil_div(tiles * panels_per_item * tile.rows * tile.width() * 4, budget));
