@@ -12,6 +12,7 @@ void fold_constants(graph& whole, reach limit);
 void remove_needless_reorders(graph& whole);
 void form_attention(graph& whole);
 void form_normalisation(graph& whole);
+void form_silu(graph& whole);
 void move_views_after_pointwise(graph& whole);
 void fold_scales_into_weights(graph& whole);
 void pool_before_convolution(graph& whole);

@@ -29,6 +29,7 @@ std::vector<graph_pass> graph_passes(const build_options& options) {
   add(optimizes, "remove_needless_reorders", remove_needless_reorders);
   add(optimizes, "form_attention", form_attention);
   add(optimizes, "form_normalisation", form_normalisation);
+  add(optimizes, "form_silu", form_silu);
   add(optimizes, "move_views_after_pointwise", move_views_after_pointwise);
   add(optimizes, "fold_scales_into_weights", fold_scales_into_weights);
   add(optimizes, "pool_before_convolution", pool_before_convolution);

@@ -57,6 +57,56 @@ TEST_F(patterns, a_mean_goes_before_a_1x1_convolution_only_where_that_is_the_sam
   check_with(options);
 }
 
+TEST_F(patterns, silu_is_formed_only_where_a_value_gates_itself) {
+  const primitive_id x = input(shape{37});
+  const auto gate = [&] { return add(activation("", x, activation_func::sigmoid)); };
+  const primitive_id shared = gate();
+  options.outputs = {add(eltwise("formed", gate(), x, eltwise_mode::prod)),
+                     add(eltwise("other", input(shape{37}), gate(), eltwise_mode::prod)),
+                     add(eltwise("sum", x, gate(), eltwise_mode::sum)),
+                     add(eltwise("shared", x, shared, eltwise_mode::prod)), shared};
+  EXPECT_THAT(operation_of("formed"), ::testing::HasSubstr("silu"));
+  for (const char* kept : {"other", "sum", "shared"})
+    EXPECT_THAT(operation_of(kept), ::testing::Not(::testing::HasSubstr("silu")));
+  check_with(options);
+}
+
+TEST_F(patterns, the_mean_of_a_sliding_window_does_not_read_its_result_again) {
+  const auto averaged = [&](const primitive_id& image, const integers& axes) {
+    options.outputs.insert(options.outputs.end(), {image, add(reduce("", image, reduce_mode::mean, axes))});
+  };
+  const auto depthwise = [&](const shape& image, const shape& filter, int64_t stride) {
+    const convolution_options each{.window = {.stride = {stride}, .pad = {1}}, .groups = image[1], .relu_slope = 0.5F};
+    return add(convolution::with("", input(image, data_types::f32, format::byxf), {constant(filter)}, each));
+  };
+  averaged(depthwise(shape{2, 19, 17, 35}, shape{19, 1, 3, 3}, 1), {2, 3});
+  averaged(depthwise(shape{1, 32, 13, 14}, shape{32, 1, 3, 3}, 2), {2, 3});
+  averaged(add(pooling::with("", input(shape{2, 3, 301}), pooling_mode::max, {{3}})), {2});
+  options.kernels = kernel_family::cpu;
+  double image_bytes = 0;
+  for (const launch_info& launch : check_with(options)) {
+    if (launch.kernel == "cpu/sliding") image_bytes = launch.bytes;
+    if (launch.kernel != "generic/reduce") continue;
+    EXPECT_LT(launch.bytes, image_bytes / 8);
+  }
+}
+
+TEST_F(patterns, a_scale_for_each_channel_of_many_pixels_moves_to_the_weights) {
+  const auto packs = [&](const shape& image, const shape& scales, eltwise_mode mode) {
+    test_case test;
+    const primitive_id x = test.input(image, data_types::f32, format::byxf);
+    const primitive_id scaled = test.add(eltwise("", test.input(scales, data_types::f32, format::byxf), x, mode));
+    test.add(pooling::with("", test.add(convolution("", scaled, {test.constant(shape{8, image[1], 1, 1})})),
+                           pooling_mode::max, {{2}}));
+    return test.check_with({.kernels = kernel_family::cpu}).front().kernel == "cpu/pack";
+  };
+  EXPECT_TRUE(packs(shape{1, 22, 17, 19}, shape{1, 22, 1, 1}, eltwise_mode::prod));
+  EXPECT_TRUE(packs(shape{2, 21, 17, 19}, shape{1, 1, 1, 1}, eltwise_mode::prod));
+  EXPECT_FALSE(packs(shape{2, 22, 17, 19}, shape{2, 22, 1, 1}, eltwise_mode::prod));
+  EXPECT_FALSE(packs(shape{1, 22, 17, 19}, shape{1, 22, 17, 1}, eltwise_mode::prod));
+  EXPECT_FALSE(packs(shape{1, 22, 17, 19}, shape{1, 22, 1, 1}, eltwise_mode::sum));
+}
+
 TEST_F(patterns, layer_norm_is_formed_only_over_one_set_of_axes) {
   const auto spelt_out = [&](const primitive_id& name, std::int64_t centring_axis) {
     const primitive_id x = input(shape{9, 9});

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "support/harness.hpp"
@@ -50,6 +51,26 @@ TEST(activation, fast_exp_and_erf_are_accurate_over_their_range) {
   for (std::size_t i = 0; i < exact.size(); ++i) {
     ASSERT_NEAR(exps[i], std::exp(exact[i]), 4e-7 * std::exp(exact[i])) << exact[i];
     ASSERT_NEAR(erfs[i], std::erf(exact[i]), 4e-7 * std::abs(std::erf(exact[i]))) << exact[i];
+  }
+}
+
+// Sixteen lanes have a form of their own on AVX-512.
+TEST(activation, sigmoid_is_accurate_in_its_tails_and_beyond) {
+  std::vector<double> values{-INFINITY, -3e38, -1e20, -2e5, -120, 120, 2e5, 1e20, 3e38, INFINITY};
+  for (int i = -8000; i <= 9000; ++i) values.push_back(i * 0.01);
+  const topology alone(input_layout("x", data_types::f32, {std::ssize(values)}),
+                       activation("y", "x", activation_func::sigmoid));
+  const memory x = f32_values(shape{std::ssize(values)}, values);
+  const std::vector<double> exact = x.to_reals();
+  for (const int lanes : {8, 16}) {
+    network compiled(engine_with_vectors(lanes, 32), alone);
+    compiled.set_input_data("x", x);
+    const std::vector<double> results = compiled.execute().at("y").get_memory().to_reals();
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      const double wanted = static_cast<float>(1 / (1 + std::exp(-exact[i])));
+      // log2(e) is rounded, and its error grows with the exponent.
+      ASSERT_NEAR(results[i], wanted, (6e-7 + 2e-8 * std::clamp(-exact[i], 0.0, 90.0)) * wanted) << exact[i];
+    }
   }
 }
 

@@ -30,6 +30,18 @@ TEST(gemm, batches_broadcast_and_sizes_are_ragged) {
   test.check();
 }
 
+TEST(gemm, few_columns_take_two_terms_in_a_lane) {
+  test_case test;
+  const memory rows = test.random_values(shape{23, 70});
+  rows.pointer<float>()[70] = INFINITY;
+  for (const int64_t columns : {3, 16, 21, 40}) test.add(gemm("", test.input(rows), test.constant(shape{70, columns})));
+  test.add(gemm("", test.input(shape{2, 9, 5400}), test.input(shape{2, 24, 5400}), {.transpose_b = true}));
+  for (const launch_info& launch :
+       test.check_with({.kernels = kernel_family::cpu, .algorithm = "tiled"}, engine_with_vectors(16, 32)))
+    EXPECT_THAT(launch.kernel, ::testing::ContainsRegex("in twins|pack"));
+  test.check_with({.kernels = kernel_family::cpu}, engine_with_vectors(8, 16));
+}
+
 TEST(gemm, mismatched_operands_are_refused) {
   test_case test;
   test.add(gemm("product", test.input(shape{2, 3}), test.input(shape{4, 5})));

@@ -79,6 +79,13 @@ primitive_id add_pooling(graph_maker& g, const primitive_id& x, const tensor_typ
   return g.add(pooling::with("", x, mode, {{size}, sliding, g.one_in(3)}));
 }
 
+// Squeeze-and-excite: the mean of each image scales it.
+primitive_id add_excitation(graph_maker& g, const primitive_id& x, const tensor_type& of) {
+  const primitive_id image = g.one_in(2) ? add_pooling(g, x, of) : x;
+  const primitive_id source = g.one_in(3) ? image : g.add(pooling("", image, pooling_mode::average));
+  return g.add(eltwise("", image, g.add(activation("", source, activation_func::sigmoid)), eltwise_mode::prod));
+}
+
 primitive_id add_product(graph_maker& g, const primitive_id& x, const tensor_type& of) {
   const int64_t columns = g.any_features();
   if (g.one_in(4)) {
@@ -120,6 +127,7 @@ primitive_id add_reduction(graph_maker& g, const primitive_id& x, const tensor_t
   const int64_t axis = any_axis(g, of.shape);
   if (!is_float(of.type) && g.one_in(3)) return g.add(arg_max_min("", x, arg_mode::max, 1 + g.below(2), axis));
   if (g.one_in(5)) return g.add(cumulative("", x, axis));
+  if (is_float(of.type) && of.shape.rank() > 2 && g.one_in(2)) return add_excitation(g, x, of);
   return g.add(reduce{"", x, g.any_of({sum, mean, max, min}), {axis}, !g.one_in(4)});
 }
 

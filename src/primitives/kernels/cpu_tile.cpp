@@ -63,7 +63,9 @@ double cpu_tile::cycles(int64_t product_rows, int64_t product_columns) const {
   return favour * one_tile * static_cast<double>(ceil_div(product_rows, rows) * ceil_div(product_columns, width()));
 }
 
-std::string cpu_tile::name() const { return fmt::format("{}x{}", rows, width()); }
+std::string cpu_tile::name() const {
+  return fmt::format("{}x{}{}", rows, width(), step.has_wide_lanes() ? " in twins" : "");
+}
 
 void cpu_tile::define(kernel_builder& kernel) const {
   const std::string lanes_type = computed_type(step.panel_type, lanes);
