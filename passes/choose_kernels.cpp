@@ -4,7 +4,6 @@
 #include "graph/declaration_order.hpp"
 #include "passes/planning.hpp"
 #include "primitives/rules.hpp"
-#include "primitives/window_geometry.hpp"
 #include "topofuse/primitives/reductions.hpp"
 
 namespace topofuse {
@@ -48,6 +47,11 @@ bool is_image_mean(const node& work) {
          fold->axes == counting(2, work.type.shape.rank());
 }
 
+// Takes the place of the images as their mean's input.
+strided in_parts(const shape& images, int64_t parts) {
+  return strided::dense({images[0], images[1], parts}, {0, 2, 1}).with_unit_axes(3, images.rank() - 3);
+}
+
 class kernel_selector {
  public:
   kernel_selector(const placement& places, plan& result, const plan_context& context)
@@ -67,12 +71,9 @@ class kernel_selector {
     if (load != nullptr && !chosen.applies_load) add_steps(*load);
     const std::size_t first = plan_.steps.size();
     step_list steps(plan_, context_.device);
-    if (chosen.mean_parts > 0 && averaged_.contains(&work)) {
-      integers sizes(work.type.shape.rank(), 1);
-      std::ranges::copy(integers{work.type.shape[0], work.type.shape[1], chosen.mean_parts}, sizes.begin());
+    if (chosen.mean_parts > 0 && averaged_.contains(&work))
       job.partial_means = partial_means_[&work] =
-          steps.scratch(data_types::f32, strided::dense(sizes, channels_last(work.type.shape.rank())));
-    }
+          steps.scratch(data_types::f32, in_parts(work.type.shape, chosen.mean_parts));
     chosen.emit(steps);
     if (context_.observer) context_.observer(work, job.target.output, plan_.steps.size());
 
@@ -155,7 +156,7 @@ class kernel_selector {
 
 // Adds the steps of each node's first candidate, or of the one that a user forces or the tuner picks.
 // A pointwise node that only a convolution or pooling reads waits for that choice, as some kernels apply it while they
-// load.
+// load. The mean of each image reads only partial means, if the kernel before can leave them.
 void choose_kernels(const graph& whole, const placement& places, plan& result, const plan_context& context) {
   const readers_of readers(whole);
   const auto is_load = [&](const node& value) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "topofuse/export.hpp"
@@ -33,6 +35,8 @@ struct device_info {
 
   /// What the kernels may use beyond OpenCL 1.2.
   std::vector<std::string> fast_paths{};
+
+  bool has(std::string_view fast_path) const { return std::ranges::find(fast_paths, fast_path) != fast_paths.end(); }
 };
 
 }  // namespace topofuse

@@ -43,7 +43,7 @@ OUTLINED void NAME(float16 (*restrict totals)[VECTORS], bool adds, SPACE const f
   }
 
   // The rounding error is that of a typical sum, whatever the weights. So one that is far smaller, as it is when a
-  // zero weight meets a huge value, must be mended. Own products that are not finite make `smallest` NaN, to the same end.
+  // zero weight meets a huge value, must be mended. So must all, if own products are not finite.
   const float least = 0x1p-12f * sqrt(3.0f * third);
   float16 smallest[VECTORS];
   int16 are_sound = -1;

@@ -3,6 +3,7 @@
 // A long sum is taken in CHUNKS parts, so that the panels of one part stay in cache for all the rows.
 // With STAGES_LEFT, a tile's rows are first evaluated and converted into a private array.
 // IN_PAIRS, they are balanced too: here, or by a step before.
+// With MOVES_BACK, the last tile overlaps the one before. Without, it repeats the last row.
 #include "cpu/stage.cl"
 #include "cpu/tile.cl"
 
@@ -88,7 +89,7 @@ KERNEL {
         FOR_TILE(m, v) parked[tile][m][v] = chunk == 0 ? TOTALS_OF(sums[m][v]) : parked[tile][m][v] + TOTALS_OF(sums[m][v]);
 #endif
 
-        STORING for (int m = 0; m < TILE_ROWS; ++m) {
+        UNROLLED_IF_SHORT for (int m = 0; m < TILE_ROWS; ++m) {
           if (!is_last || (!MOVES_BACK && row + m >= ROWS)) break;
           UNROLL(v, TILE_VECTORS) {
             const index_t column = panel_number * PANEL_WIDTH + v * LANES;

@@ -1,6 +1,7 @@
 // Pooling, and convolution in groups that fit a vector, in two dimensions with the features in the lanes. A work-item
 // computes a BAND of output rows, TILE pixels at a time, so that neighbouring windows share their loads. It goes down
 // the band before it takes the next features, so that the windows below find theirs in the first cache.
+// With GIVES_MEANS, each band of a tile also leaves its share of the image's mean.
 #include "lines.cl"
 #include "window.cl"
 
@@ -29,7 +30,7 @@ KERNEL {
     const index_t out_x = LESSER(next_x, OUTPUT_2 - TILE), start = WINDOW_START(2, out_x);
     FOR_BLOCK(next_feature, item % FEATURE_BLOCKS, FEATURES_PER_ITEM, FEATURES, LANES) {
       const index_t feature = FEATURES % LANES == 0 ? next_feature : LESSER(next_feature, FEATURES - LANES);
-      results band_total = 0;
+      stored_values band_total = 0;
 #if GIVES_MEANS
       const index_t tiles = (OUTPUT_2 + TILE - 1) / TILE, part = (band * tiles + next_x / TILE) * FEATURES + feature;
       PREFETCH_TO_WRITE(means + part);
@@ -58,12 +59,8 @@ KERNEL {
         }
         UNROLL(t, TILE) {
           if (!IS_CONVOLUTION && !IS_MAXIMUM) totals[t] /= (result)(TAPS_COUNTED(1, out_y) * TAPS_COUNTED(2, out_x + t));
-          #if GIVES_MEANS
-          totals[t] = store(batch, out_y, out_x + t, feature, totals[t]);
-          if (OUTPUT_2 % TILE == 0 || out_x + t >= next_x) band_total += totals[t];
-#else
-          store(batch, out_y, out_x + t, feature, totals[t]);
-#endif
+          const stored_values stored = store(batch, out_y, out_x + t, feature, totals[t]);
+          if (GIVES_MEANS && (OUTPUT_2 % TILE == 0 || out_x + t >= next_x)) band_total += stored;
         }
       }
 #if GIVES_MEANS

@@ -223,7 +223,8 @@ void kernel_builder::stores(const store_target& target, const indexing& axes) {
         "  FOR_LANES if ({} < output_extent && {} < output_extent) {};\n", first, lane,
         store_code(type, 1, "lanes[lane]", fmt::format("output + output_at({})", index_list(axes, "", lane))));
   }
-  function("store", computed_type(type, lanes_), axes, body + fmt::format("  return {};\n", value), true);
+  constant("stored_values", computed_type(type, lanes_));
+  function("store", "stored_values", axes, body + fmt::format("  return {};\n", value), true);
 }
 
 void kernel_builder::prepares_stores(const store_target& target, const indexing& axes) {

@@ -57,8 +57,8 @@ class kernel_builder {
   void reads(const std::string& name, const placed_tensor& tensor, const indexing& axes);
   /// Defines the vector `name(i...)`, and `name_address(i...)` in its largest operand.
   void evaluates(const std::string& name, const loaded_value& source, const indexing& axes);
-  /// Defines `store(i..., results)`, which applies the epilogue, drops lanes past the end, and returns what it stored.
-  /// Calls `computes`.
+  /// Defines `store(i..., results)`, which applies the epilogue, drops lanes past the end, and returns its
+  /// `stored_values`. Calls `computes`.
   void stores(const store_target& target, const indexing& axes);
   /// After `stores`, defines `prepare_store(i...)`: it prefetches what the store will read and write.
   void prepares_stores(const store_target& target, const indexing& axes);

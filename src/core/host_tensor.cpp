@@ -32,7 +32,6 @@ T converted(Number value) {
 
 std::shared_ptr<std::byte> allocate_bytes(std::size_t size) {
   // calloc leaves large blocks untouched until they are used, which aligned_alloc and memset would not.
-  constexpr std::size_t huge_page = 2 << 20;
   const std::size_t alignment = size < huge_page ? 128 : huge_page;
   std::size_t space = size + alignment;
   void* start = std::calloc(space, 1);

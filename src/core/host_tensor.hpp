@@ -10,6 +10,8 @@ namespace topofuse {
 /// Holds any value of any integer type.
 __extension__ using wide_integer = __int128;
 
+inline constexpr std::size_t huge_page = 2 << 20;
+
 /// Zero-filled, and aligned so that a device which shares the host's memory can use it in place.
 std::shared_ptr<std::byte> allocate_bytes(std::size_t size);
 

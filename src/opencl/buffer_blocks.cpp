@@ -24,8 +24,7 @@ cl::Buffer buffer_on_device(const device& target, int64_t bytes, std::byte* valu
 
 // A kernel's walk through small pages waits for their addresses, so all but a small block ends on a huge one.
 std::shared_ptr<std::byte> allocate_block(int64_t bytes) {
-  constexpr int64_t huge_page = 2 << 20;
-  return allocate_bytes(bytes < huge_page / 4 ? bytes : round_up(bytes, huge_page));
+  return allocate_bytes(bytes < int64_t{huge_page} / 4 ? bytes : round_up(bytes, huge_page));
 }
 
 // Collects weights until a block is full.

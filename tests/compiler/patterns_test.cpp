@@ -82,13 +82,17 @@ TEST_F(patterns, the_mean_of_a_sliding_window_does_not_read_its_result_again) {
   averaged(depthwise(shape{2, 19, 17, 35}, shape{19, 1, 3, 3}, 1), {2, 3});
   averaged(depthwise(shape{1, 32, 13, 14}, shape{32, 1, 3, 3}, 2), {2, 3});
   averaged(add(pooling::with("", input(shape{2, 3, 301}), pooling_mode::max, {{3}})), {2});
+  averaged(add(reorder("", add(pooling::with("", input(shape{1, 1, 40, 40}, data_types::i8), pooling_mode::max, {{2}})),
+                       data_types::f32)),
+           {2, 3});
   options.kernels = kernel_family::cpu;
-  double image_bytes = 0;
+  // The smallest image has 6 kB.
+  const auto is_small = ::testing::Lt(2000);
+  std::vector<double> read;
   for (const launch_info& launch : check_with(options)) {
-    if (launch.kernel == "cpu/sliding") image_bytes = launch.bytes;
-    if (launch.kernel != "generic/reduce") continue;
-    EXPECT_LT(launch.bytes, image_bytes / 8);
+    if (launch.kernel == "generic/reduce") read.push_back(launch.bytes);
   }
+  EXPECT_THAT(read, ::testing::ElementsAre(is_small, is_small, is_small, is_small));
 }
 
 TEST_F(patterns, a_scale_for_each_channel_of_many_pixels_moves_to_the_weights) {

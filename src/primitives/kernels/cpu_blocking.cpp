@@ -46,13 +46,14 @@ blocking::blocking(const device_info& device, const contraction& whole, const cp
   const bool splits_rows = whole.depth() * whole.columns() <= whole.rows() * (whole.depth() + whole.columns());
   if (!splits_rows) blocks = std::max(blocks, std::min(panels, stages_left ? 2 * cores : items));
   panels_per_item = ceil_div(panels, blocks);
-  while (!splits_rows && !stages_left && panels_per_item > 1 && panels % (panels_per_item * cores) != 0 &&
-         panel_blocks() < 2 * items)
-    --panels_per_item;
+  const auto falls_unevenly = [&] { return panels % (panels_per_item * cores) != 0 && panel_blocks() < 2 * items; };
+  while (!splits_rows && !stages_left && panels_per_item > 1 && falls_unevenly()) --panels_per_item;
   int64_t row_blocks = std::min(tiles, ceil_div(items * (panel_blocks() == 1 ? 2 : 1), panel_blocks()));
   // Each block of rows reads the panels anew, and only one of many tiles has the time to prefetch them.
   const int64_t fewest_items = (tile.step.in_pairs && panel_blocks() % cores == 0 ? 1 : 4) * cores;
   if (!splits_rows) row_blocks = std::min(row_blocks, std::max(ceil_div(fewest_items, panel_blocks()), tiles / 12));
+  // A paired tile has few issue slots to spare, so several share the prefetching of the next chunk.
+  if (splits_rows && tile.step.in_pairs) row_blocks = std::min(row_blocks, ceil_div(tiles, 5));
   if (chunks() > 1)
     row_blocks = std::max(row_blocks, ceil_div(tiles * panels_per_item * tile.rows * tile.width() * 4, budget));
   row_groups = splits_rows ? std::min(cores, tiles) : 1;
@@ -64,9 +65,7 @@ blocking::blocking(const device_info& device, const contraction& whole, const cp
   if (interleaves_batches)
     row_groups = std::min(tiles, round_up(ceil_div(output.count() * 4, budget), device.compute_units));
   tiles_per_group = ceil_div(tiles, row_groups);
-  // A paired tile has few issue slots to spare, so several share the prefetching of the next chunk.
-  const int64_t fewest_tiles = tile.step.in_pairs && splits_rows ? std::min<int64_t>(tiles_per_group, 5) : 1;
-  tiles_per_item = std::max(ceil_div(tiles_per_group, ceil_div(row_blocks, row_groups)), fewest_tiles);
+  tiles_per_item = ceil_div(tiles_per_group, ceil_div(row_blocks, row_groups));
 }
 
 }  // namespace topofuse

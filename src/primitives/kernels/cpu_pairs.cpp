@@ -29,8 +29,7 @@ bool has_many_zeros(const host_tensor& weights) {
 
 std::string pairing_refusal(const kernel_job& job, const contraction& outline, const multiply_step& step) {
   const device_info& device = job.device;
-  if (std::ranges::count(device.fast_paths, cpu_fast_path::separate_adders) == 0 || device.vector_width != lanes ||
-      !device.has_f64)
+  if (!device.has(cpu_fast_path::separate_adders) || device.vector_width != lanes || !device.has_f64)
     return "it takes only a processor with vectors of 16, and adders beside its multipliers";
   if (step.group != 1 || step.panel_type != data_types::f32) return "it takes only products that are computed in f32";
   if (!job.weights || outline.right.buffer != job.inputs[1].buffer) return "it takes only constant weights";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/copies.hpp"
+#include "codegen/value_code.hpp"
 #include "core/errors.hpp"
 
 namespace topofuse {
@@ -25,7 +26,8 @@ candidate cpu_sliding(const kernel_job& job, const window_geometry& geometry, in
                               fmt::format("it unrolls windows and strides of at most {} pixels", widest_filter));
   }
   // Eight sums hide the latency of the multiply-add. More pay where neighbouring windows share most of their loads.
-  const int64_t widest_tile = plane.span(1) > plane.stride[1] + 1 ? job.device.vector_registers / 2 : 8;
+  const bool shares_loads = members == 1 && plane.stride[1] <= 2 && plane.filter[1] > plane.stride[1] + 1;
+  const int64_t widest_tile = shares_loads ? std::max(job.device.vector_registers / 2, 8) : 8;
   const int64_t tile = ceil_div(plane.output[1], ceil_div(plane.output[1], widest_tile));
 
   const int64_t band = ceil_div(plane.output[0], ceil_div(plane.output[0], 7));

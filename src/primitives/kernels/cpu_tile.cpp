@@ -11,17 +11,15 @@
 namespace topofuse {
 
 std::optional<multiply_step> multiply_step::best_for(const device_info& device, const contraction& whole) {
-  const auto has = [&](std::string_view path) {
-    return std::count(device.fast_paths.begin(), device.fast_paths.end(), path) > 0;
-  };
   const data_types left = whole.left.type;
   if (left == data_types::u8 && whole.right.type == data_types::i8) {
-    if (has(cpu_fast_path::avx512_vnni)) return {{"AVX512_BYTE_QUADS", 4, left, data_types::i32}};
-    if (has(cpu_fast_path::avx_vnni) && device.vector_width <= 8) return {{"AVX_BYTE_QUADS", 4, left, data_types::i32}};
+    if (device.has(cpu_fast_path::avx512_vnni)) return {{"AVX512_BYTE_QUADS", 4, left, data_types::i32}};
+    if (device.has(cpu_fast_path::avx_vnni) && device.vector_width <= 8)
+      return {{"AVX_BYTE_QUADS", 4, left, data_types::i32}};
   }
   if (left == data_types::u8 || left == data_types::i8)
     return {{"SHORT_PAIRS", 2, data_types::i16, data_types::i32, 1}};
-  if (left == data_types::bf16 && has(cpu_fast_path::avx512_bf16))
+  if (left == data_types::bf16 && device.has(cpu_fast_path::avx512_bf16))
     return {{"AVX512_BF16_PAIRS", 2, left, data_types::i32}};
   if (!is_computed_as_f32(left)) return std::nullopt;
   // Widening a panel as it is read takes arithmetic units, which are idle only while a few rows wait for memory.
@@ -87,7 +85,6 @@ placed_tensor packed_panels(step_list& steps, const contraction& whole, const cp
   const int64_t panel_steps = whole.depth() / run * ceil_div(run, tile.step.group);
   const strided view = strided::row_major({whole.batches() * panels * panel_steps * tile.width()});
   placed_tensor packed = steps.scratch(tile.step.panel_type, view, whole.right.is_constant);
-
   kernel_builder kernel(steps, "cpu/pack", tile.lanes);
   kernel.constant("GROUP", tile.step.group);
   kernel.constant("BITS_OF(values)",
@@ -113,7 +110,6 @@ double elapsed_cycles(const device_info& device, const cpu_work& work) {
       static_cast<double>(ceil_div(work.items, device.compute_units)) / static_cast<double>(work.items);
   const double computing = (work.cycles + work.shared_bytes / shared_rate) * share;
   const double streaming = work.memory_bytes * std::max(share / core_memory_rate, 1 / memory_rate);
-
   // Prefetching overlaps the two, but never fully.
   return std::sqrt(std::hypot(computing * computing, streaming * streaming));
 }

@@ -44,8 +44,7 @@ std::span<const gpu_multiply> gpu_multiply::all() {
 
 const gpu_multiply* gpu_multiply::best(const device_info& device, data_types left, data_types right) {
   for (const gpu_multiply& step : all()) {
-    const bool is_enabled =
-        step.fast_path.empty() || std::count(device.fast_paths.begin(), device.fast_paths.end(), step.fast_path) > 0;
+    const bool is_enabled = step.fast_path.empty() || device.has(step.fast_path);
     if (is_enabled && step.left == left && step.right == right) return &step;
   }
   return nullptr;
