@@ -47,6 +47,8 @@
 #define PREFETCH(address) CACHE_HINT(address, 0, 2)
 #define PREFETCH_NEAR(address) CACHE_HINT(address, 0, 3)
 #define PREFETCH_TO_WRITE(address) CACHE_HINT(address, 1, 3)
+// For a loop that reads `bytes` of a stream at each turn. The distance hides a trip to memory, yet fits the first cache.
+#define PREFETCH_FURTHER_ON(at, bytes) UNROLL(line, ((bytes) + 63) / 64) PREFETCH_NEAR((size_t)(at) + 7168 + 64 * line)
 
 // A true scalar is 1, and a true lane -1. PoCL's `any` has a branch for each lane.
 #define ANY_LANE(condition) JOIN(ANY_OF_, LANES)(condition)

@@ -33,7 +33,7 @@ OUTLINED void NAME(float16 (*restrict totals)[VECTORS], bool adds, SPACE const f
     ROLLED for (SPACE const float *a = block, *end = a + LESSER(rest, 16); a < end; ++a, b += 3 * VECTORS) {
       PREFETCH(ahead);
       PREFETCH(ahead + half_step);
-      if (ahead_step > 128) UNROLL(i, 3 * VECTORS) PREFETCH(ahead + 64 * i);
+      PREFETCH_FURTHER_ON(b, 3 * VECTORS * 64);
       UNROLL(i, 2) PREFETCH_NEAR(later + 16 * i);
       later += 3 * ROWS;
       ahead += ahead_step;

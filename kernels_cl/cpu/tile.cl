@@ -49,14 +49,18 @@ typedef short short_pairs __attribute__((vector_size(64)));
 // A large tile gains nothing from more unrolling, which takes time to compile. One that fills the registers spills.
 #define UNROLLED_STEPS (TILE_ROWS * TILE_VECTORS > 25 ? 1 : TILE_ROWS * TILE_VECTORS >= 16 ? 2 : 4)
 
+// A short panel stays in the first cache, and narrow types have no issue slots to spare.
+#define PREFETCHES_PANEL(depth) ((depth) >= 48 && (GROUP == 1 || sizeof(lane_t) == 8))
+
 // Adds left(m, k) * panel[k][v] to sums[m][v] for each k below `depth`, and moves `panel` past what it read.
 // `prefetching` runs once in every four steps. Outside a loop, LLVM would hoist the broadcasts and spill them.
-#define MULTIPLY_TILE(sums, left, depth, panel, prefetching)                            \
-  {                                                                                     \
-    index_t k = 0;                                                                      \
-    ROLLED for (; (depth) >= 8 && k + UNROLLED_STEPS <= (depth); k += UNROLLED_STEPS) { \
-      if (k % 4 == 0) { prefetching; }                                                  \
-      UNROLL(step, UNROLLED_STEPS) MULTIPLY_STEP(sums, left, k + step, panel);          \
-    }                                                                                   \
-    ROLLED for (; k < (depth); ++k) MULTIPLY_STEP(sums, left, k, panel);                \
+#define MULTIPLY_TILE(sums, left, depth, panel, prefetching)                                                  \
+  {                                                                                                           \
+    index_t k = 0;                                                                                            \
+    ROLLED for (; (depth) >= 8 && k + UNROLLED_STEPS <= (depth); k += UNROLLED_STEPS) {                       \
+      if (k % 4 == 0) { prefetching; }                                                                        \
+      if (PREFETCHES_PANEL(depth)) PREFETCH_FURTHER_ON(panel, UNROLLED_STEPS * PANEL_WIDTH * sizeof(*panel)); \
+      UNROLL(step, UNROLLED_STEPS) MULTIPLY_STEP(sums, left, k + step, panel);                                \
+    }                                                                                                         \
+    ROLLED for (; k < (depth); ++k) MULTIPLY_STEP(sums, left, k, panel);                                      \
   }
