@@ -1,10 +1,12 @@
 #include "primitives/kernels/cpu_product_steps.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "codegen/value_code.hpp"
 #include "core/errors.hpp"
 #include "core/opencl_types.hpp"
+#include "core/pointwise_table.hpp"
 #include "primitives/kernels/cpu_blocking.hpp"
 #include "primitives/kernels/cpu_pairs.hpp"
 
@@ -121,12 +123,20 @@ contraction as_computed(const contraction& given, const cpu_tile& tile) {
   return !tile.step.in_pairs && given.rows() >= 32 * given.columns() ? ordered.with_scale_on_right() : ordered;
 }
 
+// Other functions need registers for their constants, which a whole tile of sums does not leave.
+bool is_light(const term& next) {
+  const std::array light{&function_of(eltwise_mode::sum), &function_of(eltwise_mode::max),
+                         &function_of(eltwise_mode::min), &function_of(activation_func::relu),
+                         &function_of(activation_func::clamp)};
+  return next.is != term::role::call || std::ranges::count(light, next.function) > 0;
+}
+
 // A rolled store is small, and so quick to compile. It costs a cycle for each vector, which only a short sum notices.
 bool unrolls_store(const contraction& whole, const cpu_tile& tile) {
   const bool has_weights = whole.right.is_constant || whole.right_load;
   const bool stores_vectors = whole.columns() % tile.lanes == 0 && whole.target.output.view.strides.back() == 1;
   return whole.depth() <= 48 && has_weights && stores_vectors && whole.left.type == data_types::f32 &&
-         !tile.step.in_pairs;
+         !tile.step.in_pairs && std::ranges::all_of(whole.target.epilogue.terms, is_light);
 }
 
 }  // namespace
