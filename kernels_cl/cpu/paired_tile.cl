@@ -18,7 +18,8 @@ OUTLINED void JOIN(NAME, _mend)(float16* sums, float least, SPACE const float* l
   }
 }
 
-// Sets `totals` to a chunk's sums, or adds them. Meanwhile prefetches `ahead_step` bytes for each three products.
+// Sets `totals` to a chunk's sums, or adds them. For each three products, prefetches two lines of the next
+// `ahead_step` bytes.
 OUTLINED void NAME(float16 (*restrict totals)[VECTORS], bool adds, SPACE const float* left, global const float16* panel,
                    long third, global const char* ahead, long ahead_step) {
   global const float16* const own_products = panel + 3 * third * VECTORS, *const scales = own_products + VECTORS;
@@ -45,12 +46,11 @@ OUTLINED void NAME(float16 (*restrict totals)[VECTORS], bool adds, SPACE const f
   // The rounding error is that of a typical sum, whatever the weights. So one that is far smaller, as it is when a
   // zero weight meets a huge value, must be mended. So must all, if own products are not finite.
   const float least = 0x1p-12f * sqrt(3.0f * third);
-  float16 smallest[VECTORS];
   int16 are_sound = -1;
   UNROLL(v, VECTORS) {
-    smallest[v] = FLT_MAX;
-    UNROLL(m, ROWS) smallest[v] = LESSER_SIZE(sums[m][v], smallest[v]);
-    are_sound &= (own_products[v] + ((SPACE const float16*)left)[ROW_PRODUCTS / 16]) * 0 + smallest[v] > least;
+    float16 smallest = FLT_MAX;
+    UNROLL(m, ROWS) smallest = LESSER_SIZE(sums[m][v], smallest);
+    are_sound &= (own_products[v] + ((SPACE const float16*)left)[ROW_PRODUCTS / 16]) * 0 + smallest > least;
   }
   if (ANY_OF_16(~are_sound)) {
     float16 mended[ROWS * VECTORS];

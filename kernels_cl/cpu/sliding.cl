@@ -32,7 +32,7 @@ KERNEL {
       const index_t feature = FEATURES % LANES == 0 ? next_feature : LESSER(next_feature, FEATURES - LANES);
       stored_values band_total = 0;
 #if GIVES_MEANS
-      const index_t tiles = (OUTPUT_2 + TILE - 1) / TILE, part = (band * tiles + next_x / TILE) * FEATURES + feature;
+      const index_t tiles = (OUTPUT_2 + TILE - 1) / TILE, part = means_at(band * tiles + next_x / TILE, feature);
       PREFETCH_TO_WRITE(means + part);
 #endif
       FOR_BLOCK(out_y, band % bands, BAND, OUTPUT_1, 1) {

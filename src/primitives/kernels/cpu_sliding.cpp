@@ -50,6 +50,7 @@ candidate cpu_sliding(const kernel_job& job, const window_geometry& geometry, in
     kernel.constant("GIVES_MEANS", job.partial_means.has_value());
     if (job.partial_means) {
       kernel.binds("means", *job.partial_means, true);
+      kernel.locates("means", job.partial_means->view, {{{0, 2}, {1}}});
       kernel.constant("STORE_MEANS(value, at)", store_code(data_types::f32, lanes, "value", "means + (at)"));
     }
     const int64_t bands = input.view().sizes[0] * ceil_div(plane.output[0], band);
