@@ -25,7 +25,7 @@ KERNEL {
     global const float* panel = packed_keys + batch * key_panels * DEPTH * PANEL_WIDTH;
     ROLLED for (index_t number = 0; number < key_panels; ++number) {
       FOR_TILE(m, v) sums[m][v] = 0;
-      MULTIPLY_TILE(sums, QUERY, DEPTH, panel, (void)0);
+      MULTIPLY_TILE(sums, QUERY, DEPTH, panel, (void)0, (void)0);
       FOR_TILE(m, v) weights[m].vectors[number * TILE_VECTORS + v] = sums[m][v];
     }
 
@@ -58,7 +58,7 @@ KERNEL {
     ROLLED for (index_t column = 0; column < COLUMNS; column += PANEL_WIDTH) {
       results parked[TILE_ROWS][TILE_VECTORS];
       FOR_TILE(m, v) sums[m][v] = 0;
-      MULTIPLY_TILE(sums, WEIGHT, KEYS, panel, (void)0);
+      MULTIPLY_TILE(sums, WEIGHT, KEYS, panel, (void)0, (void)0);
       FOR_TILE(m, v) parked[m][v] = sums[m][v];
       ROLLED for (int m = 0; m < LESSER(TILE_ROWS, ROWS - row); ++m) {
         UNROLL(v, TILE_VECTORS) {

@@ -10,8 +10,7 @@ KERNEL {
     ROLLED for (index_t chunk = 0; chunk < CHUNKS; ++chunk) {
       global float16* const place = (global float16*)balanced + ((batch * CHUNKS + chunk) * tiles + tile) * vectors;
       ROLLED for (index_t i = 0; i < vectors; ++i) PREFETCH_TO_WRITE(place + i);
-      STAGE_ROWS(batch, tile * TILE_ROWS, chunk)
-      BALANCE_ROWS(global, place);
+      BALANCE_ROWS(global, place, batch, tile * TILE_ROWS, chunk);
     }
   }
 }

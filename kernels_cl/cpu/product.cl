@@ -32,6 +32,19 @@
 #define LEFT LEFT_LANE
 #endif
 
+// A tile's sums wait in `parked`. Where they can, they are stored a row at each turn of the next tile's loop, which
+// leaves idle most of the units that an epilogue needs.
+#define STORES_LATE (!IN_PAIRS && CHUNKS == 1 && TILE_ROWS > 1 && TAPS * TURNS(RUN_STEPS) >= TILE_ROWS)
+#define IS_WAITING (stored < TILE_ROWS && (MOVES_BACK || waiting_row + stored < ROWS))
+#define STORE_WAITING_ROW()                                                                               \
+  {                                                                                                       \
+    UNROLL(v, TILE_VECTORS) if (COLUMNS % PANEL_WIDTH == 0 || waiting_column + v * LANES < COLUMNS) {     \
+      store(batch, waiting_row + stored, waiting_column + v * LANES, parked[tile][stored][v]);            \
+    }                                                                                                     \
+    ++stored;                                                                                             \
+  }
+#define PREPARE_ROW(m) UNROLL(v, TILE_VECTORS) prepare_store(batch, row + (m), panel_number * PANEL_WIDTH + v * LANES)
+
 KERNEL {
   // Items count through outer batches, groups of rows, inner batches, blocks of panels and blocks of rows.
   const index_t block = get_global_id(0) / ROW_BLOCKS, panel_block = block % PANEL_BLOCKS;
@@ -40,6 +53,7 @@ KERNEL {
   const index_t first_row = group_start + get_global_id(0) % ROW_BLOCKS * ROWS_PER_ITEM;
   const index_t end_row = LESSER(first_row + ROWS_PER_ITEM, LESSER(group_start + ROWS_PER_GROUP, ROWS));
   results parked[PARKED_TILES][TILE_ROWS][TILE_VECTORS];
+  index_t waiting_row = 0, waiting_column = 0, stored = TILE_ROWS;
 
   ROLLED for (index_t chunk = 0; chunk < CHUNKS; ++chunk) {
     const bool is_last = chunk + 1 == CHUNKS;
@@ -48,13 +62,13 @@ KERNEL {
     index_t prefetched = 0;
     ROLLED for (index_t next_row = first_row; next_row < end_row; next_row += TILE_ROWS) {
       const index_t row = MOVES_BACK ? LESSER(next_row, ROWS - TILE_ROWS) : next_row;
-#if STAGES_LEFT
-      STAGE_ROWS(batch, row, chunk)
-#if IN_PAIRS
+#if STAGES_LEFT && IN_PAIRS
       results balanced[BALANCED_VECTORS(TILE_ROWS, STAGED_LANES)];
-      BALANCE_ROWS(private, balanced);
+      BALANCE_ROWS(private, balanced, batch, row, chunk);
       const float* const rows = (const float*)balanced;
-#endif
+#elif STAGES_LEFT
+      DECLARE_STAGED(TILE_ROWS);
+      ROLLED for (int m = 0; m < TILE_ROWS; ++m) STAGE_ROW(m, batch, row + m, chunk);
 #elif IN_PAIRS
       const index_t number = (batch * CHUNKS + chunk) * ((ROWS + TILE_ROWS - 1) / TILE_ROWS) + row / TILE_ROWS;
       global const float* const rows = balanced + number * BALANCED_VECTORS(TILE_ROWS, CHUNK_STEPS) * LANES;
@@ -68,9 +82,7 @@ KERNEL {
         global const char* ahead = (global const char*)(panel + next_chunk) + prefetched;
         panel += chunk * CHUNK_LENGTH;
 
-        ROLLED for (int m = 0; is_last && m < TILE_ROWS; ++m) {
-          UNROLL(v, TILE_VECTORS) prepare_store(batch, row + m, panel_number * PANEL_WIDTH + v * LANES);
-        }
+        if (is_last && !STORES_LATE) ROLLED for (int m = 0; m < TILE_ROWS; ++m) PREPARE_ROW(m);
 
 #if IN_PAIRS
 #if STAGES_LEFT
@@ -78,24 +90,22 @@ KERNEL {
         global const char* const next_rows = (global const char*)load_left_address(batch, row + TILE_ROWS, TAPS - 1, 0);
         if (PANEL_BLOCKS * CHUNKS == 1) ahead = next_rows + panel_number * THIRD * PREFETCH_STEP;
 #endif
-        PAIRED_TILE(parked[tile], chunk > 0, rows, (global const results*)panel, THIRD, ahead, PREFETCH_STEP);
+        #define OPERANDS parked[tile], chunk > 0, rows, (global const results*)panel, THIRD, ahead, PREFETCH_STEP
+        panel_number + 1 < PANELS ? PAIRED_TILE(OPERANDS) : LAST_PAIRED_TILE(OPERANDS);
 #else
         sums_t sums[TILE_ROWS][TILE_VECTORS];
         FOR_TILE(m, v) sums[m][v] = 0;
         FOR_BLOCK(tap, chunk, CHUNK_TAPS, TAPS, 1) {
           const index_t tap_start = TAP_START(tap);
-          MULTIPLY_TILE(sums, LEFT, RUN_STEPS, panel, PREFETCH_STREAM(ahead, PREFETCH_STEP));
+          MULTIPLY_TILE(sums, LEFT, RUN_STEPS, panel, if (PREFETCHES) { PREFETCH_STREAM(ahead, PREFETCH_STEP); },
+                        if (STORES_LATE && IS_WAITING) { PREPARE_ROW(stored); STORE_WAITING_ROW(); });
         }
         FOR_TILE(m, v) parked[tile][m][v] = chunk == 0 ? TOTALS_OF(sums[m][v]) : parked[tile][m][v] + TOTALS_OF(sums[m][v]);
 #endif
 
-        UNROLLED_IF_SHORT for (int m = 0; m < TILE_ROWS; ++m) {
-          if (!is_last || (!MOVES_BACK && row + m >= ROWS)) break;
-          UNROLL(v, TILE_VECTORS) {
-            const index_t column = panel_number * PANEL_WIDTH + v * LANES;
-            if (COLUMNS % PANEL_WIDTH == 0 || column < COLUMNS) store(batch, row + m, column, parked[tile][m][v]);
-          }
-        }
+        waiting_row = row, waiting_column = panel_number * PANEL_WIDTH, stored = 0;
+        const bool is_followed = panel_number + 1 < panel_number_end || next_row + TILE_ROWS < end_row;
+        if (is_last && !(STORES_LATE && is_followed)) ROLLED while (IS_WAITING) STORE_WAITING_ROW();
         tile += CHUNKS > 1;
       }
       prefetched += (IN_PAIRS ? THIRD : CHUNK_TAPS * (RUN_STEPS / 4)) * PREFETCH_STEP;

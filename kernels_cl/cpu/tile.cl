@@ -9,7 +9,7 @@
 // Two floats in each lane of 64 bits, with a sum for each. Few columns then fill more vectors, and need fewer broadcasts.
 #define FLOAT_TWINS(sum, a, b) sum += JOIN(as_, sums_t)(a) * JOIN(as_, sums_t)(b)
 // Not as `even + odd`, which becomes an instruction that reaches only half of the registers.
-#define TWINS_JOINED(sums) ((sums) + JOIN(as_, sums_t)(JOIN(as_ulong, LANES)(sums) >> 32)).even
+#define TWINS_JOINED(sums, type, lanes) ((sums) + JOIN(as_, type)(JOIN(as_ulong, lanes)(sums) >> 32)).even
 
 // Two 16-bit integers in each lane, which hold any 8-bit product without saturating.
 #define SHORT_PAIRS(sum, a, b) sum += JOIN(PAIR_PRODUCTS_, LANES)(a, b)
@@ -52,12 +52,18 @@ typedef short short_pairs __attribute__((vector_size(64)));
 // A short panel stays in the first cache, and narrow types have no issue slots to spare.
 #define PREFETCHES_PANEL(depth) ((depth) >= 48 && (GROUP == 1 || sizeof(lane_t) == 8))
 
+// Outside a loop, LLVM would hoist the broadcasts and spill them. So a short sum is one turn of single steps.
+#define IS_SHORT(depth) ((depth) < 8)
+#define TURNS(depth) (IS_SHORT(depth) ? 1 : (depth) / UNROLLED_STEPS)
+
 // Adds left(m, k) * panel[k][v] to sums[m][v] for each k below `depth`, and moves `panel` past what it read.
-// `prefetching` runs once in every four steps. Outside a loop, LLVM would hoist the broadcasts and spill them.
-#define MULTIPLY_TILE(sums, left, depth, panel, prefetching)                                                  \
+// `prefetching` runs once in every four steps, and `meanwhile` in each of the TURNS.
+#define MULTIPLY_TILE(sums, left, depth, panel, prefetching, meanwhile)                                       \
   {                                                                                                           \
     index_t k = 0;                                                                                            \
-    ROLLED for (; (depth) >= 8 && k + UNROLLED_STEPS <= (depth); k += UNROLLED_STEPS) {                       \
+    if (IS_SHORT(depth)) { meanwhile; }                                                                       \
+    ROLLED for (; !IS_SHORT(depth) && k + UNROLLED_STEPS <= (depth); k += UNROLLED_STEPS) {                   \
+      meanwhile;                                                                                              \
       if (k % 4 == 0) { prefetching; }                                                                        \
       if (PREFETCHES_PANEL(depth)) PREFETCH_FURTHER_ON(panel, UNROLLED_STEPS * PANEL_WIDTH * sizeof(*panel)); \
       UNROLL(step, UNROLLED_STEPS) MULTIPLY_STEP(sums, left, k + step, panel);                                \

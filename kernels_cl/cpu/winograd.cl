@@ -50,12 +50,12 @@ KERNEL {
         results sums[TILE_ROWS][TILE_VECTORS];
         FOR_TILE(m, v) sums[m][v] = 0;
 #if OWN_SPECTRA
-        MULTIPLY_TILE(sums, LEFT, DEPTH, panel, PREFETCH_STREAM(ahead, PREFETCH_STEP));
+        MULTIPLY_TILE(sums, LEFT, DEPTH, panel, PREFETCH_STREAM(ahead, PREFETCH_STEP), (void)0);
 #else
         const index_t next_tile = slot + TILE_ROWS < slots ? TILE_ROWS * PATCH_STEP : POSITION_STEP - slot * PATCH_STEP;
         global const char* next_rows = (global const char*)(first_row + next_tile);
         MULTIPLY_TILE(sums, LEFT, DEPTH, panel,
-                      PREFETCH_STREAM(ahead, PREFETCH_STEP); PREFETCH_STREAM(next_rows, ROWS_PREFETCH_STEP));
+                      PREFETCH_STREAM(ahead, PREFETCH_STEP); PREFETCH_STREAM(next_rows, ROWS_PREFETCH_STEP), (void)0);
 #endif
         FOR_TILE(m, v) products[position][(slot + m) * TILE_VECTORS + v] = sums[m][v];
       }

@@ -26,9 +26,9 @@ const engine& pairing_engine() {
   return *shared;
 }
 
-// A product whose operands a test may change first.
+// A product whose operands a test may change first. Its last eight columns are in half a panel.
 struct matrices {
-  static constexpr int64_t rows = 14;
+  static constexpr int64_t rows = 20;
   static constexpr int64_t depth = 200;
   static constexpr int64_t columns = 40;
   test_case source;
@@ -44,6 +44,7 @@ struct matrices {
     const primitive_id x = test.input(f32_values(shape{rows, depth}, left));
     const primitive_id y = test.add(gemm("", x, test.constant(f32_values(shape{depth, columns}, right))));
     network compiled(pairing_engine(), test.primitives, in_pairs);
+    ASSERT_THAT(compiled.get_launches().back().kernel, HasSubstr("10x32"));
     compiled.set_input_data(x, test.inputs.at(x));
     const std::vector<double> actual = compiled.execute().at(y).get_memory().to_reals();
     for (int64_t i = 0; i < rows * columns; ++i) {
@@ -63,8 +64,13 @@ struct matrices {
 
 TEST(paired, products_of_ragged_sizes) {
   test_case test;
-  for (const auto& [rows, depth, columns] :
-       {std::array<int64_t, 3>{25, 1, 33}, {13, 47, 5}, {23, 50, 100}, {1, 97, 17}, {35, 2200, 70}}) {
+  for (const auto& [rows, depth, columns] : {std::array<int64_t, 3>{25, 1, 33},
+                                             {13, 47, 5},
+                                             {23, 50, 100},
+                                             {1, 97, 17},
+                                             {35, 2200, 70},
+                                             {20, 96, 48},
+                                             {40, 7, 80}}) {
     test.add(gemm("", test.input(shape{rows, depth}), test.constant(shape{columns, depth}), {.transpose_b = true}));
   }
   test.add(gemm("", test.input(shape{3, 12, 49}), test.constant(shape{3, 49, 20})));
@@ -99,7 +105,10 @@ TEST(paired, positive_values_do_not_swamp_small_sums) {
 
 TEST(paired, a_zero_weight_hides_a_huge_value) {
   matrices product;
-  product.b(7, 21) = 0;
+  // The error is that of a typical sum, so a weight that is merely small would have a larger relative one.
+  for (int64_t column = 0; column < matrices::columns; ++column)
+    product.b(7, column) += product.b(7, column) < 0 ? -0.1 : 0.1;
+  product.b(7, 21) = product.b(7, 35) = 0;
   for (const double huge : {1e3, 1e4, 1e5, 1e6, 1e12}) {
     product.a(3, 7) = huge;
     product.expect_accurate(huge < 1e6 ? 2e-3 : 1e-5);
@@ -110,7 +119,7 @@ TEST(paired, a_zero_weight_hides_a_huge_value) {
 
 TEST(paired, zeros_give_exact_zeros) {
   matrices product;
-  for (int64_t k = 0; k < matrices::depth; ++k) product.a(5, k) = product.b(k, 17) = 0;
+  for (int64_t k = 0; k < matrices::depth; ++k) product.a(5, k) = product.b(k, 17) = product.b(k, 39) = 0;
   product.expect_accurate();
 }
 
@@ -133,7 +142,7 @@ TEST(paired, special_values_reach_only_their_row_or_column) {
       in_left.a(6, k) = special;
       in_left.expect_accurate();
       matrices in_right;
-      in_right.b(k, 18) = special;
+      in_right.b(k, 18) = in_right.b(k, 33) = special;
       in_right.expect_accurate();
     }
   }

@@ -42,6 +42,18 @@ TEST(gemm, few_columns_take_two_terms_in_a_lane) {
   test.check_with({.kernels = kernel_family::cpu}, engine_with_vectors(8, 16));
 }
 
+// The depths give a tile's loop fewer turns than it has rows, as many, and more.
+TEST(gemm, a_tile_is_stored_during_the_next) {
+  test_case test;
+  for (const auto& [rows, depth] : {std::pair<int64_t, int64_t>{301, 9}, {303, 14}, {299, 16}, {5, 24}, {211, 41}}) {
+    const primitive_id sums = test.add(
+        gemm("", test.input(shape{rows, depth}), test.constant(shape{depth, 91}), {.c = test.input(shape{rows, 91})}));
+    test.add(activation("", sums, activation_func::silu));
+  }
+  for (const int width : {8, 16})
+    test.check_with({.kernels = kernel_family::cpu}, engine_with_vectors(width, 2 * width));
+}
+
 TEST(gemm, mismatched_operands_are_refused) {
   test_case test;
   test.add(gemm("product", test.input(shape{2, 3}), test.input(shape{4, 5})));

@@ -26,8 +26,7 @@ integers depth_runs(const contraction& whole, int64_t longest) {
 
 blocking::blocking(const device_info& device, const contraction& whole, const cpu_tile& tile, bool stages)
     : stages_left(stages), panels(ceil_div(whole.columns(), tile.width())) {
-  // An item's panels stay in the core's cache for all its rows, beside those that are being prefetched.
-  const int64_t budget = device.core_cache_bytes / 4;
+  const int64_t budget = panel_budget(device);
   // Rows are staged once for each item, so short chunks that let it take more panels pay.
   const int64_t longest = tile.step.in_pairs ? most_paired_depth : 1280;
   const int64_t most_steps =
@@ -42,8 +41,7 @@ blocking::blocking(const device_info& device, const contraction& whole, const cp
   const int64_t cores = ceil_div(device.compute_units, whole.batches());
   const int64_t items = ceil_div(int64_t{tile.step.in_pairs ? 8 : 16} * device.compute_units, whole.batches());
   int64_t blocks = ceil_div(panels, std::max<int64_t>(budget / (chunk_steps() * tile.step_bytes()), 1));
-  // Cores that keep their rows from layer to layer exchange no activations, but each reads all the weights.
-  const bool splits_rows = whole.depth() * whole.columns() <= whole.rows() * (whole.depth() + whole.columns());
+  const bool splits_rows = splits_by_rows(whole, whole.rows());
   if (!splits_rows) blocks = std::max(blocks, std::min(panels, stages_left ? 2 * cores : items));
   panels_per_item = ceil_div(panels, blocks);
   const auto falls_unevenly = [&] { return panels % (panels_per_item * cores) != 0 && panel_blocks() < 2 * items; };
@@ -52,6 +50,9 @@ blocking::blocking(const device_info& device, const contraction& whole, const cp
   // Each block of rows reads the panels anew, and only one of many tiles has the time to prefetch them.
   const int64_t fewest_items = (tile.step.in_pairs && panel_blocks() % cores == 0 ? 1 : 4) * cores;
   if (!splits_rows) row_blocks = std::min(row_blocks, std::max(ceil_div(fewest_items, panel_blocks()), tiles / 12));
+  // An item must outweigh its start, and the store of its last tile.
+  const int64_t multiply_adds = whole.rows() * panels_per_item * tile.vectors * taps * run_steps;
+  if (splits_rows) row_blocks = std::min(row_blocks, std::max(4 * cores, multiply_adds / 40'000));
   // A paired tile has few issue slots to spare, so several share the prefetching of the next chunk.
   if (splits_rows && tile.step.in_pairs) row_blocks = std::min(row_blocks, ceil_div(tiles, 5));
   if (chunks() > 1)

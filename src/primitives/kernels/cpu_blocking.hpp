@@ -10,6 +10,13 @@ strided depth_view(const contraction& whole);
 /// divide so, as little over as can be.
 integers depth_runs(const contraction& whole, int64_t longest);
 
+/// The bytes of panels that stay in a core's cache for all an item's rows, beside those that are being prefetched.
+inline int64_t panel_budget(const device_info& device) { return device.core_cache_bytes / 4; }
+/// Cores that keep their rows from layer to layer exchange no activations, but each reads all the weights.
+inline bool splits_by_rows(const contraction& whole, int64_t rows) {
+  return whole.depth() * whole.columns() <= rows * (whole.depth() + whole.columns());
+}
+
 /// How cpu/product.cl cuts a product into work-items, and its sum into chunks.
 struct blocking {
   bool stages_left;

@@ -59,6 +59,7 @@ placed_tensor paired_panels(step_list& steps, const contraction& whole, const cp
   const int64_t length = whole.batches() * panels * chunks * (round_up(chunk_depth, 3) + 2) * tile.width();
   placed_tensor packed = steps.scratch(data_types::f32, strided::row_major({length}), true);
   kernel_builder kernel(steps, "cpu/pack_pairs", lanes);
+  kernel.size("ENDS_IN_TWINS", tile.ends_in_twins(whole.columns()));
   kernel.argument("VECTORS", tile.vectors);
   kernel.argument("PANELS", panels);
   kernel.argument("WIDTH", whole.columns());
@@ -77,17 +78,22 @@ int64_t balanced_length(const cpu_tile& tile, int64_t chunk_depth) {
 
 void include_balancing(kernel_builder& kernel, const std::string& space) {
   kernel.includes("cpu/balance");
-  kernel.instantiates("cpu/balance_rows", {{"SPACE", space}});
+  kernel.instantiates("cpu/balance_row", {{"SPACE", space}});
 }
 
-void define_paired_tile(kernel_builder& kernel, const cpu_tile& tile, const std::string& space) {
-  const std::string name = fmt::format("paired_tile_{}_{}", tile.name(), space);
-  kernel.constant("PAIRED_TILE", name);
+void define_paired_tiles(kernel_builder& kernel, const cpu_tile& tile, int64_t columns, const std::string& space) {
   kernel.includes("cpu/balance");
-  kernel.instantiates("cpu/paired_tile", {{"NAME", name},
-                                          {"SPACE", space},
-                                          {"ROWS", std::to_string(tile.rows)},
-                                          {"VECTORS", std::to_string(tile.vectors)}});
+  const auto instance = [&](int terms) {
+    std::string name = fmt::format("paired_tile_{}x{}_{}_{}", tile.rows, tile.vectors, terms, space);
+    kernel.instantiates("cpu/paired_tile", {{"NAME", name},
+                                            {"SPACE", space},
+                                            {"ROWS", std::to_string(tile.rows)},
+                                            {"VECTORS", std::to_string(tile.vectors)},
+                                            {"TERMS", std::to_string(terms)}});
+    return name;
+  };
+  kernel.constant("PAIRED_TILE", instance(1));
+  kernel.constant("LAST_PAIRED_TILE", instance(tile.ends_in_twins(columns) ? 2 : 1));
 }
 
 }  // namespace topofuse

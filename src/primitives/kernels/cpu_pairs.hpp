@@ -21,7 +21,7 @@ placed_tensor paired_panels(step_list& steps, const contraction& whole, const cp
 int64_t balanced_length(const cpu_tile& tile, int64_t chunk_depth);
 /// Lets a kernel balance rows into an address space.
 void include_balancing(kernel_builder& kernel, const std::string& space);
-/// Defines PAIRED_TILE, for rows in an address space.
-void define_paired_tile(kernel_builder& kernel, const cpu_tile& tile, const std::string& space);
+/// Defines PAIRED_TILE, and LAST_PAIRED_TILE for the last panel, for rows in an address space.
+void define_paired_tiles(kernel_builder& kernel, const cpu_tile& tile, int64_t columns, const std::string& space);
 
 }  // namespace topofuse

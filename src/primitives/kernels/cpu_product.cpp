@@ -1,9 +1,11 @@
 #include "primitives/kernels/cpu_product.hpp"
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "core/errors.hpp"
+#include "core/pointwise_table.hpp"
 #include "primitives/kernels/cpu_blocking.hpp"
 #include "primitives/kernels/cpu_pairs.hpp"
 #include "primitives/kernels/cpu_product_steps.hpp"
@@ -19,7 +21,7 @@ double overhead_steps(const contraction& outline, const multiply_step& step) {
   if (!step.in_pairs) return step.has_wide_lanes() ? 6 : 4;
   // Each row is staged and balanced once for some hundreds of columns.
   const auto depth = static_cast<double>(outline.depth());
-  return 20 + (16 * depth + 600) / static_cast<double>(std::min<int64_t>(outline.columns(), 512));
+  return 20 + (14 * depth + 600) / static_cast<double>(std::min<int64_t>(outline.columns(), 512));
 }
 
 double product_cycles(const device_info& device, const contraction& outline, int64_t rows, const cpu_tile& tile) {
@@ -28,8 +30,9 @@ double product_cycles(const device_info& device, const contraction& outline, int
   const double steps = static_cast<double>(ceil_div(outline.depth(), step.group)) + overhead_steps(outline, step);
   const double cycles = static_cast<double>(outline.batches()) * tile.cycles(rows, outline.columns()) * steps;
   const double weight_bytes = static_cast<double>(outline.right.view.count() * size_of(step.panel_type)) / step.group;
-  // The cores wait for each other's balanced rows.
-  const double waiting = step.in_pairs ? 12'000 : 0;
+  // Where the panels take several items, the cores wait for each other's balanced rows.
+  const bool fits_one_item = weight_bytes <= static_cast<double>(panel_budget(device)) && splits_by_rows(outline, rows);
+  const double waiting = step.in_pairs && !fits_one_item ? 12'000 : 0;
   return elapsed_cycles(device, {cycles, tiles, 0, weight_bytes}) + waiting;
 }
 
@@ -43,6 +46,22 @@ bool suits_twins(const kernel_job& job, const contraction& outline) {
   const bool keeps_columns = job.weights || !job.sizes_vary;
   return is_narrow && has_even_runs && keeps_columns && width >= 8 && outline.rows() > 1 &&
          outline.left.type == data_types::f32;
+}
+
+bool is_light(const term& next) {
+  const std::array light{&function_of(eltwise_mode::sum), &function_of(eltwise_mode::max),
+                         &function_of(eltwise_mode::min), &function_of(activation_func::relu),
+                         &function_of(activation_func::clamp)};
+  return next.is != term::role::call || std::ranges::count(light, next.function) > 0;
+}
+
+// A heavy epilogue runs amid the next tile's sums. It needs registers of its own, and a turn of the loop for each row.
+std::vector<cpu_tile> ranked_tiles(const kernel_job& job, const contraction& outline, multiply_step step) {
+  const int64_t rows = cpu_tile::rows_to_rank(job, outline.rows());
+  if (step.in_pairs || step.group > 2 || rows == 1 || std::ranges::all_of(outline.target.epilogue.terms, is_light))
+    return cpu_tile::ranked(job.device, rows, outline.columns(), step);
+  step.spare_registers = job.device.vector_registers / 5;
+  return cpu_tile::ranked(job.device, rows, outline.columns(), step, outline.depth() <= 32 ? 8 : 10);
 }
 
 std::string depth_refusal(const contraction& outline, int64_t longest_run) {
@@ -60,16 +79,14 @@ candidates cpu_products(const kernel_job& job, const contraction& outline, const
     return {candidate::refused("tiled", why)};
 
   const int64_t rows = cpu_tile::rows_to_rank(job, outline.rows());
-  const auto ranked = [&](const multiply_step& step) {
-    return cpu_tile::ranked(job.device, rows, outline.columns(), step);
-  };
-  const cpu_tile first = ranked(*plain).front();
+
+  const cpu_tile first = ranked_tiles(job, outline, *plain).front();
   const double scale =
       product_cycles(job.device, outline, outline.rows(), first) / product_cycles(job.device, outline, rows, first);
   candidates found;
   const auto offer = [&](const char* algorithm, const multiply_step& step) {
     double cost = 0;
-    const std::vector<cpu_tile> tiles = ranked(step);
+    const std::vector<cpu_tile> tiles = ranked_tiles(job, outline, step);
     for (cpu_tile tile : std::span(tiles).first(3)) {
       tile.moves_back = !step.in_pairs && !job.sizes_vary && rows >= tile.rows;
       cost = std::max(cost, scale * product_cycles(job.device, outline, rows, tile));

@@ -1,12 +1,10 @@
 #include "primitives/kernels/cpu_product_steps.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "codegen/value_code.hpp"
 #include "core/errors.hpp"
 #include "core/opencl_types.hpp"
-#include "core/pointwise_table.hpp"
 #include "primitives/kernels/cpu_blocking.hpp"
 #include "primitives/kernels/cpu_pairs.hpp"
 
@@ -99,7 +97,7 @@ void define_paired_operands(kernel_builder& kernel, step_list& steps, const cont
                             const blocking& cut) {
   const placed_tensor scales = depth_scales(steps, whole);
   kernel.binds("panels", paired_panels(steps, whole, tile, scales, cut.chunk_steps()));
-  define_paired_tile(kernel, tile, cut.stages_left ? "private" : "global");
+  define_paired_tiles(kernel, tile, whole.columns(), cut.stages_left ? "private" : "global");
   if (!cut.stages_left) return kernel.binds("balanced", balanced_left(steps, whole, tile, cut, scales));
   define_staging(kernel, whole, tile, cut, scales);
   include_balancing(kernel, "private");
@@ -123,22 +121,6 @@ contraction as_computed(const contraction& given, const cpu_tile& tile) {
   return !tile.step.in_pairs && given.rows() >= 32 * given.columns() ? ordered.with_scale_on_right() : ordered;
 }
 
-// Other functions need registers for their constants, which a whole tile of sums does not leave.
-bool is_light(const term& next) {
-  const std::array light{&function_of(eltwise_mode::sum), &function_of(eltwise_mode::max),
-                         &function_of(eltwise_mode::min), &function_of(activation_func::relu),
-                         &function_of(activation_func::clamp)};
-  return next.is != term::role::call || std::ranges::count(light, next.function) > 0;
-}
-
-// A rolled store is small, and so quick to compile. It costs a cycle for each vector, which only a short sum notices.
-bool unrolls_store(const contraction& whole, const cpu_tile& tile) {
-  const bool has_weights = whole.right.is_constant || whole.right_load;
-  const bool stores_vectors = whole.columns() % tile.lanes == 0 && whole.target.output.view.strides.back() == 1;
-  return whole.depth() <= 48 && has_weights && stores_vectors && whole.left.type == data_types::f32 &&
-         !tile.step.in_pairs && std::ranges::all_of(whole.target.epilogue.terms, is_light);
-}
-
 }  // namespace
 
 void add_tiled_product(step_list& steps, const contraction& given, const cpu_tile& tile) {
@@ -156,7 +138,6 @@ void add_tiled_product(step_list& steps, const contraction& given, const cpu_til
   const int64_t budget_tiles = steps.device().core_cache_bytes / 4 / (tile.rows * tile.width() * 4);
   kernel.constant("PARKED_TILES",
                   cut.chunks() > 1 ? std::max(2 * budget_tiles, cut.tiles_per_item * cut.panels_per_item) : 1);
-  kernel.constant("UNROLLED_IF_SHORT", unrolls_store(whole, tile) ? R"(_Pragma("unroll"))" : "ROLLED");
   kernel.size("COLUMNS", whole.columns());
   kernel.size("PANELS", cut.panels);
   kernel.argument("ROWS_PER_ITEM", cut.tiles_per_item * tile.rows);
@@ -166,6 +147,7 @@ void add_tiled_product(step_list& steps, const contraction& given, const cpu_til
   kernel.argument("ROW_GROUPS", cut.row_groups);
   kernel.argument("INNER_BATCHES", cut.interleaves_batches ? whole.batches() : 1);
   kernel.argument("PANEL_BLOCKS", cut.panel_blocks());
+  kernel.size("PREFETCHES", prefetch_step(tile, cut) > 0);
   kernel.argument("PREFETCH_STEP", prefetch_step(tile, cut));
   kernel.stores(whole.target, whole.target_indexing());
   kernel.prepares_stores(whole.target, whole.target_indexing());

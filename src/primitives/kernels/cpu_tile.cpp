@@ -58,7 +58,9 @@ double cpu_tile::cycles(int64_t product_rows, int64_t product_columns) const {
                           0.02 * static_cast<double>(rows) + 0.1 * static_cast<double>(vectors);
   // Each shape of a paired tile is compiled once, so the usual one has a head start.
   const double favour = step.in_pairs && rows == 10 && vectors == 2 ? 0.96 : 1;
-  return favour * one_tile * static_cast<double>(ceil_div(product_rows, rows) * ceil_div(product_columns, width()));
+  const double panels =
+      static_cast<double>(ceil_div(product_columns, width())) - (ends_in_twins(product_columns) ? 0.45 : 0);
+  return favour * one_tile * static_cast<double>(ceil_div(product_rows, rows)) * panels;
 }
 
 std::string cpu_tile::name() const {
@@ -74,7 +76,7 @@ void cpu_tile::define(kernel_builder& kernel) const {
   kernel.constant("lane_t", computed_type(step.panel_type));
   kernel.constant("lanes_t", lanes_type);
   kernel.constant("sums_t", step.has_wide_lanes() ? computed_type(data_types::f32, 2 * lanes) : "results");
-  kernel.constant("TOTALS_OF(sums)", step.has_wide_lanes() ? "TWINS_JOINED(sums)" : "sums");
+  kernel.constant("TOTALS_OF(sums)", step.has_wide_lanes() ? "TWINS_JOINED(sums, sums_t, LANES)" : "sums");
   kernel.constant("LOAD_PANEL(pointer)", size_of(step.panel_type) >= 4
                                              ? fmt::format("(*(global const {}*)(pointer))", lanes_type)
                                              : load_code(step.panel_type, lanes, "pointer"));

@@ -40,6 +40,10 @@ struct cpu_tile {
                                       const multiply_step& step = {}, int64_t most_rows = 10);
 
   int64_t width() const { return vectors * lanes; }
+  /// Whether a paired product's last panel is half empty. It then takes half the time, in twins.
+  bool ends_in_twins(int64_t columns) const {
+    return step.in_pairs && vectors == 2 && ceil_div(columns, lanes) % 2 == 1;
+  }
   /// The size of one step of a panel.
   int64_t step_bytes() const { return width() * static_cast<int64_t>(size_of(step.panel_type)); }
   /// The cycles that one step along the depth takes for a whole product, padded to whole tiles.
