@@ -4,6 +4,7 @@
 // With STAGES_LEFT, a tile's rows are first evaluated and converted into a private array.
 // IN_PAIRS, they are balanced too: here, or by a step before.
 // With MOVES_BACK, the last tile overlaps the one before. Without, it repeats the last row.
+// With KEEPS_TO_LINES, no tile crosses a line of an image, so its rows are evenly spaced.
 #include "cpu/stage.cl"
 #include "cpu/tile.cl"
 
@@ -74,7 +75,9 @@ KERNEL {
       global const float* const rows = balanced + number * BALANCED_VECTORS(TILE_ROWS, CHUNK_STEPS) * LANES;
 #else
       global const left_t* rows[TILE_ROWS];
-      UNROLL(m, TILE_ROWS) rows[m] = left + left_at(batch, EXISTING_ROW(row + m), 0);
+      UNROLL(m, TILE_ROWS) {
+        rows[m] = left + (KEEPS_TO_LINES ? left_at(batch, row, 0) + m * left_at(0, 1, 0) : left_at(batch, EXISTING_ROW(row + m), 0));
+      }
 #endif
       FOR_BLOCK(panel_number, panel_block, PANELS_PER_ITEM, PANELS, 1) {
         global const panels_t* panel = panels + (batch * PANELS + panel_number) * PANEL_LENGTH;

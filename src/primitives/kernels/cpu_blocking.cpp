@@ -10,6 +10,11 @@ strided depth_view(const contraction& whole) {
   return whole.left.view.permuted(whole.left_indexing().indices[2]).coalesced();
 }
 
+int64_t line_length(const contraction& whole) {
+  const strided lines = whole.left.view.permuted(whole.left_indexing().indices[1]).coalesced();
+  return lines.rank() == 0 ? 1 : lines.sizes.back();
+}
+
 integers depth_runs(const contraction& whole, int64_t longest) {
   integers sizes = depth_view(whole).sizes;
   if (sizes.empty()) return {1};

@@ -6,6 +6,8 @@ namespace topofuse {
 
 /// The left operand's positions along the depth, with the fewest axes.
 strided depth_view(const contraction& whole);
+/// How many rows at a time are evenly spaced, as the pixels in a line of an image are.
+int64_t line_length(const contraction& whole);
 /// The depth's sizes as [taps..., run], where the run is evenly spaced. It is at most `longest` or, if it does not
 /// divide so, as little over as can be.
 integers depth_runs(const contraction& whole, int64_t longest);

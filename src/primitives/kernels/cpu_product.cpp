@@ -55,13 +55,25 @@ bool is_light(const term& next) {
   return next.is != term::role::call || std::ranges::count(light, next.function) > 0;
 }
 
-// A heavy epilogue runs amid the next tile's sums. It needs registers of its own, and a turn of the loop for each row.
 std::vector<cpu_tile> ranked_tiles(const kernel_job& job, const contraction& outline, multiply_step step) {
   const int64_t rows = cpu_tile::rows_to_rank(job, outline.rows());
-  if (step.in_pairs || step.group > 2 || rows == 1 || std::ranges::all_of(outline.target.epilogue.terms, is_light))
-    return cpu_tile::ranked(job.device, rows, outline.columns(), step);
-  step.spare_registers = job.device.vector_registers / 5;
-  return cpu_tile::ranked(job.device, rows, outline.columns(), step, outline.depth() <= 32 ? 8 : 10);
+  if (step.in_pairs || rows == 1) return cpu_tile::ranked(job.device, rows, outline.columns(), step);
+  int64_t most_rows = cpu_tile::most_scattered_rows;
+  // A heavy epilogue runs amid the next tile's sums. It needs registers of its own, and a turn of the loop for each
+  // row.
+  if (step.group <= 2 && !std::ranges::all_of(outline.target.epilogue.terms, is_light)) {
+    step.spare_registers = job.device.vector_registers / 5;
+    if (outline.depth() <= 32) most_rows = 8;
+  }
+  // A short sum notices the search for each row's pixel, which a tile that divides the image's lines is spared.
+  const int64_t line = line_length(outline);
+  if (!job.sizes_vary && line < rows && outline.depth() <= 64 * step.group) {
+    for (const int64_t height : {10, 9, 8, 7}) {
+      if (height <= most_rows && line % height == 0)
+        return cpu_tile::ranked(job.device, rows, outline.columns(), step, height);
+    }
+  }
+  return cpu_tile::ranked(job.device, rows, outline.columns(), step, most_rows);
 }
 
 std::string depth_refusal(const contraction& outline, int64_t longest_run) {

@@ -34,10 +34,12 @@ struct cpu_tile {
     return job.sizes_vary && rows > 1 ? 1 << 20 : rows;
   }
 
-  /// The tiles that fit a device's registers, for a product of these sizes, the fastest first. Rows that lie
-  /// anywhere each hold a pointer in a general register, of which x86-64 has 16.
+  /// Rows that lie anywhere each hold a pointer in a general register, of which x86-64 has 16.
+  static constexpr int64_t most_scattered_rows = 10;
+
+  /// The tiles that fit a device's registers, for a product of these sizes, the fastest first.
   static std::vector<cpu_tile> ranked(const device_info& device, int64_t rows, int64_t columns,
-                                      const multiply_step& step = {}, int64_t most_rows = 10);
+                                      const multiply_step& step = {}, int64_t most_rows = most_scattered_rows);
 
   int64_t width() const { return vectors * lanes; }
   /// Whether a paired product's last panel is half empty. It then takes half the time, in twins.
