@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/copies.hpp"
 #include "codegen/value_code.hpp"
 #include "core/errors.hpp"
 #include "core/opencl_types.hpp"
@@ -117,15 +118,21 @@ int64_t prefetch_step(const cpu_tile& tile, const blocking& cut) {
 }
 
 // Scaled weights must be packed in each execution, which pays only if they are far fewer than the rows' values.
-contraction as_computed(const contraction& given, const cpu_tile& tile) {
-  const contraction ordered = given.in_reading_order();
-  return !tile.step.in_pairs && given.rows() >= 32 * given.columns() ? ordered.with_scale_on_right() : ordered;
+contraction as_computed(step_list& steps, const contraction& given, const cpu_tile& tile) {
+  contraction ordered = given.in_reading_order();
+  if (tile.step.in_pairs || given.rows() < 16 * given.columns()) return ordered;
+  contraction moved = ordered.with_scale_on_right();
+  if (!moved.right_load || !ordered.right.is_constant) return moved;
+  // A copy in the order of the panels spares each packing a transposition.
+  placed_tensor& weights = moved.right_load->operands[0];
+  weights = staged(steps, weights, weights.type, counting(0, weights.view.rank()));
+  return moved;
 }
 
 }  // namespace
 
 void add_tiled_product(step_list& steps, const contraction& given, const cpu_tile& tile) {
-  const contraction whole = as_computed(given, tile);
+  const contraction whole = as_computed(steps, given, tile);
   const bool is_ready = tile.step.in_pairs ? shares_balanced_rows(steps.device(), whole, tile)
                                            : reads_left_in_place(steps, whole, tile.step);
   const blocking cut(steps.device(), whole, tile, !is_ready);
