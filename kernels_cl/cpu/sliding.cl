@@ -21,9 +21,9 @@ INLINE results NAMED(of_member)(results value, int member) {
 }
 
 KERNEL {
-  // A core goes through its items backwards: the rows that it wrote last are still in its cache.
-  const index_t turn = get_global_id(0) % ITEMS_PER_CORE;
-  const index_t item = LESSER((index_t)get_global_id(0) - turn + ITEMS_PER_CORE, ITEMS) - 1 - turn;
+  // Where a core cannot keep its rows, it goes through its items backwards: those it wrote last are still in its cache.
+  const index_t turn = get_global_id(0) % REVERSED_ITEMS;
+  const index_t item = LESSER((index_t)get_global_id(0) - turn + REVERSED_ITEMS, ITEMS) - 1 - turn;
   const index_t bands = (OUTPUT_1 + BAND - 1) / BAND, band = item / FEATURE_BLOCKS, batch = band / bands;
   ROLLED for (index_t next_x = 0; next_x < OUTPUT_2; next_x += TILE) {
     // The last tile, and the last vector of features, move back over their neighbours so that they are whole.
@@ -41,6 +41,11 @@ KERNEL {
         if (STRIDE_1 * STRIDE_2 <= 4) UNROLL(y, STRIDE_1) UNROLL(x, TILE * STRIDE_2) {
           PREFETCH_NEAR(load_input_address(batch, out_y * STRIDE_1 + y, out_x * STRIDE_2 + x, feature + LANES));
         }
+        #if IS_CONVOLUTION && MEMBERS == 1
+        if (next_x == 0 && out_y % BAND < FILTER_1) {
+          UNROLL(kx, FILTER_2) PREFETCH_NEAR(weights + weights_at(out_y % BAND, 0, kx, feature + 2 * LANES));
+        }
+#endif
         UNROLL(t, TILE) prepare_store(batch, out_y, out_x + t, feature + LANES);
         results totals[TILE];
         UNROLL(t, TILE) totals[t] = IDENTITY;

@@ -62,7 +62,9 @@ candidate cpu_sliding(const kernel_job& job, const window_geometry& geometry, in
     kernel.argument("FEATURE_BLOCKS", ceil_div(vectors, vectors_per_item));
     const int64_t items = bands * ceil_div(vectors, vectors_per_item);
     kernel.argument("ITEMS", items);
-    kernel.argument("ITEMS_PER_CORE", ceil_div(items, job.device.compute_units));
+    const int64_t cores = job.device.compute_units;
+    const bool stays_in_cache = input.view().count() * 4 / cores <= job.device.core_cache_bytes / 4;
+    kernel.argument("REVERSED_ITEMS", stays_in_cache ? 1 : ceil_div(items, cores));
     kernel.launch(items);
   };
   return {.algorithm = "sliding",
