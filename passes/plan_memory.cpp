@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "core/errors.hpp"
 #include "passes/planning.hpp"
@@ -14,6 +15,7 @@ struct lifetime {
   std::size_t last = 0;
 
   int64_t size() const { return round_up(held->bytes, alignment); }
+  int64_t half() const { return round_up(size() / 2, alignment); }
 };
 
 std::vector<lifetime> working_lifetimes(plan& result) {
@@ -67,16 +69,44 @@ void check_limits(const plan& result, const device_info& device) {
   }
 }
 
-}  // namespace
+int64_t most_alive(const std::vector<lifetime>& lifetimes, std::size_t steps) {
+  integers bytes(steps + 1);
+  for (const lifetime& span : lifetimes) {
+    bytes[span.first] += span.size();
+    bytes[span.last + 1] -= span.size();
+  }
+  std::partial_sum(bytes.begin(), bytes.end(), bytes.begin());
+  return std::ranges::max(bytes);
+}
 
-// Packs the working buffers into arenas, knowing only sizes and lifetimes: the largest first, each at the lowest
-// offset that is free for all its life. A new arena starts where one would pass the device's largest allocation.
-void plan_memory(plan& result, const device_info& device) {
-  check_limits(result, device);
-  std::vector<lifetime> lifetimes = working_lifetimes(result);
-  std::stable_sort(lifetimes.begin(), lifetimes.end(),
-                   [](const lifetime& a, const lifetime& b) { return a.size() > b.size(); });
+// Gives each buffer the middle of a larger one that is not alive with it, or else a new place at the arena's end.
+// False if that takes more than `most_bytes`.
+bool place_around_middles(const std::vector<lifetime>& lifetimes, plan& result, int64_t most_bytes,
+                          bool takes_tightest) {
+  placed_buffers placed(result.steps.size());
+  integers middles;
+  int64_t end = 0;
+  for (const lifetime& next : lifetimes) {
+    integers taken;
+    for (const lifetime* other : placed.alive_with(next)) taken.push_back(other->held->arena_offset + other->half());
+    placed.add(next);
+    std::ranges::sort(taken);
+    integers free;
+    std::ranges::set_difference(middles, taken, std::back_inserter(free));
+    if (free.empty()) {
+      free.push_back(middles.emplace_back(end + next.half()));
+      end += 2 * next.half();
+    }
+    if (end > most_bytes) return false;
+    next.held->arena_offset = (takes_tightest ? free.back() : free.front()) - next.half();
+  }
+  result.arena_bytes = {end};
+  return true;
+}
 
+// Puts each buffer at the lowest offset that is free for all its life. A new arena starts where one would pass the
+// device's largest allocation.
+void pack(const std::vector<lifetime>& lifetimes, plan& result, const device_info& device) {
   placed_buffers placed(result.steps.size());
   for (const lifetime& next : lifetimes) {
     std::vector<std::pair<int64_t, int64_t>> taken;
@@ -99,6 +129,26 @@ void plan_memory(plan& result, const device_info& device) {
     result.arena_bytes[next.held->arena] =
         std::max(result.arena_bytes[next.held->arena], next.held->arena_offset + next.size());
   }
+}
+
+}  // namespace
+
+// Places the working buffers in arenas, the largest first, knowing only sizes and lifetimes.
+// Two cores take half of each tensor. Where buffers share their middles, a core writes only to cache lines that it
+// already holds, which is worth a fifth more memory: taking one from a core with another cache is slow.
+void plan_memory(plan& result, const device_info& device) {
+  check_limits(result, device);
+  std::vector<lifetime> lifetimes = working_lifetimes(result);
+  std::stable_sort(lifetimes.begin(), lifetimes.end(),
+                   [](const lifetime& a, const lifetime& b) { return a.size() > b.size(); });
+  if (!device.is_gpu && device.compute_units == 2 && !lifetimes.empty()) {
+    const int64_t most_bytes =
+        std::min(most_alive(lifetimes, result.steps.size()) * 6 / 5, device.max_allocation_bytes);
+    for (const bool takes_tightest : {false, true}) {
+      if (place_around_middles(lifetimes, result, most_bytes, takes_tightest)) return;
+    }
+  }
+  pack(lifetimes, result, device);
 }
 
 }  // namespace topofuse

@@ -43,7 +43,7 @@ void launch_chain::upload_table() {
     table[i] = std::ssize(table);
     table.insert(table.end(), entries_[i].begin(), entries_[i].end());
   }
-  std::vector<cl_int> zeros((1 + entries_.size() * (workers_ + 1)) * counter_ints);
+  std::vector<cl_int> zeros((1 + entries_.size()) * (workers_ + 1) * counter_ints);
   table_ = cl::Buffer(context_, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, table.size() * sizeof(cl_long), table.data());
   counters_ =
       cl::Buffer(context_, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, zeros.size() * sizeof(cl_int), zeros.data());

@@ -83,6 +83,26 @@ TEST(convolution, from_planes_to_planes_needs_no_transposing_copy) {
   test.check();
 }
 
+TEST(convolution, a_gate_on_the_channels_of_many_pixels_scales_the_weights) {
+  test_case test;
+  const primitive_id x = test.input(shape{1, 38, 19, 21}, data_types::f32, format::byxf);
+  const primitive_id gated = test.add(eltwise("", x, test.input(shape{1, 38, 1, 1}), eltwise_mode::prod));
+  test.add(convolution::with("", gated, {test.constant(shape{21, 38, 1, 1})}, {}));
+  EXPECT_THAT(test.check_with({.kernels = kernel_family::cpu}),
+              ::testing::Contains(::testing::Field(&launch_info::kernel, "cpu/pack")));
+}
+
+TEST(convolution, stems_whose_lines_a_tile_divides_or_does_not) {
+  test_case test;
+  for (const int64_t width : {28, 32, 36, 26}) {
+    const primitive_id sums =
+        test.add(convolution::with("", test.input(shape{2, 3, 9, width}), {test.constant(shape{32, 3, 3, 3})},
+                                   {.window = {.stride = {2}, .pad = {1}}}));
+    test.add(activation("", sums, width == 32 ? activation_func::silu : activation_func::relu));
+  }
+  test.check_with({.kernels = kernel_family::cpu, .algorithm = "tiled"});
+}
+
 TEST(convolution, depthwise) {
   test_case test;
   add_convolution(test, shape{2, 17, 9, 19}, shape{17, 1, 3, 3}, {.window = {.pad = {1}}, .groups = 17}, format::byxf);
