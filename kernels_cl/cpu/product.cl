@@ -5,6 +5,7 @@
 // IN_PAIRS, they are balanced too: here, or by a step before.
 // With MOVES_BACK, the last tile overlaps the one before. Without, it repeats the last row.
 // With KEEPS_TO_LINES, no tile crosses a line of an image, so its rows are evenly spaced.
+#include "cpu/parked_tile.cl"
 #include "cpu/stage.cl"
 #include "cpu/tile.cl"
 
@@ -17,6 +18,8 @@
 #define TAP_START(tap) STAGED_TAP(tap)
 #define LEFT_LANE(m, k) staged[m].lanes[tap_start + (k)]
 #else
+#define ROW_START(m) \
+  (KEEPS_TO_LINES ? left_at(batch, row, 0) + (m) * left_at(0, 1, 0) : left_at(batch, EXISTING_ROW(row + (m)), 0))
 #define TAP_START(tap) left_at(0, 0, tap)
 #if GROUP == 1
 #define LEFT_LANE(m, k) rows[m][tap_start + (k) * LEFT_STEP]
@@ -32,19 +35,6 @@
 #else
 #define LEFT LEFT_LANE
 #endif
-
-// A tile's sums wait in `parked`. Where they can, they are stored a row at each turn of the next tile's loop, which
-// leaves idle most of the units that an epilogue needs.
-#define STORES_LATE (!IN_PAIRS && CHUNKS == 1 && TILE_ROWS > 1 && TAPS * TURNS(RUN_STEPS) >= TILE_ROWS)
-#define IS_WAITING (stored < TILE_ROWS && (MOVES_BACK || waiting_row + stored < ROWS))
-#define STORE_WAITING_ROW()                                                                               \
-  {                                                                                                       \
-    UNROLL(v, TILE_VECTORS) if (COLUMNS % PANEL_WIDTH == 0 || waiting_column + v * LANES < COLUMNS) {     \
-      store(batch, waiting_row + stored, waiting_column + v * LANES, parked[tile][stored][v]);            \
-    }                                                                                                     \
-    ++stored;                                                                                             \
-  }
-#define PREPARE_ROW(m) UNROLL(v, TILE_VECTORS) prepare_store(batch, row + (m), panel_number * PANEL_WIDTH + v * LANES)
 
 KERNEL {
   // Items count through outer batches, groups of rows, inner batches, blocks of panels and blocks of rows.
@@ -75,9 +65,7 @@ KERNEL {
       global const float* const rows = balanced + number * BALANCED_VECTORS(TILE_ROWS, CHUNK_STEPS) * LANES;
 #else
       global const left_t* rows[TILE_ROWS];
-      UNROLL(m, TILE_ROWS) {
-        rows[m] = left + (KEEPS_TO_LINES ? left_at(batch, row, 0) + m * left_at(0, 1, 0) : left_at(batch, EXISTING_ROW(row + m), 0));
-      }
+      UNROLL(m, TILE_ROWS) rows[m] = left + ROW_START(m);
 #endif
       FOR_BLOCK(panel_number, panel_block, PANELS_PER_ITEM, PANELS, 1) {
         global const panels_t* panel = panels + (batch * PANELS + panel_number) * PANEL_LENGTH;
@@ -93,7 +81,7 @@ KERNEL {
         global const char* const next_rows = (global const char*)load_left_address(batch, row + TILE_ROWS, TAPS - 1, 0);
         if (PANEL_BLOCKS * CHUNKS == 1) ahead = next_rows + panel_number * THIRD * PREFETCH_STEP;
 #endif
-        #define OPERANDS parked[tile], chunk > 0, rows, (global const results*)panel, THIRD, ahead, PREFETCH_STEP
+#define OPERANDS parked[tile], chunk > 0, rows, (global const results*)panel, THIRD, ahead, PREFETCH_STEP
         panel_number + 1 < PANELS ? PAIRED_TILE(OPERANDS) : LAST_PAIRED_TILE(OPERANDS);
 #else
         sums_t sums[TILE_ROWS][TILE_VECTORS];
@@ -101,12 +89,14 @@ KERNEL {
         FOR_BLOCK(tap, chunk, CHUNK_TAPS, TAPS, 1) {
           const index_t tap_start = TAP_START(tap);
           MULTIPLY_TILE(sums, LEFT, RUN_STEPS, panel, if (PREFETCHES) { PREFETCH_STREAM(ahead, PREFETCH_STEP); },
-                        if (STORES_LATE && IS_WAITING) { PREPARE_ROW(stored); STORE_WAITING_ROW(); });
+                        STORE_MEANWHILE());
         }
         FOR_TILE(m, v) parked[tile][m][v] = chunk == 0 ? TOTALS_OF(sums[m][v]) : parked[tile][m][v] + TOTALS_OF(sums[m][v]);
 #endif
 
-        waiting_row = row, waiting_column = panel_number * PANEL_WIDTH, stored = 0;
+        waiting_row = row;
+        waiting_column = panel_number * PANEL_WIDTH;
+        stored = 0;
         const bool is_followed = panel_number + 1 < panel_number_end || next_row + TILE_ROWS < end_row;
         if (is_last && !(STORES_LATE && is_followed)) ROLLED while (IS_WAITING) STORE_WAITING_ROW();
         tile += CHUNKS > 1;

@@ -59,10 +59,9 @@ std::vector<cpu_tile> ranked_tiles(const kernel_job& job, const contraction& out
   const int64_t rows = cpu_tile::rows_to_rank(job, outline.rows());
   if (step.in_pairs || rows == 1) return cpu_tile::ranked(job.device, rows, outline.columns(), step);
   int64_t most_rows = cpu_tile::most_scattered_rows;
-  // A heavy epilogue runs amid the next tile's sums. It needs registers of its own, and a turn of the loop for each
-  // row.
+  // A heavy epilogue runs amid the next tile's sums. It needs registers of its own, and a turn for each row.
   if (step.group <= 2 && !std::ranges::all_of(outline.target.epilogue.terms, is_light)) {
-    step.spare_registers = job.device.vector_registers / 5;
+    step.spare_registers = job.device.vector_registers / (outline.depth() <= 16 ? 4 : 5);
     if (outline.depth() <= 32) most_rows = 8;
   }
   // A short sum notices the search for each row's pixel, which a tile that divides the image's lines is spared.
@@ -91,7 +90,6 @@ candidates cpu_products(const kernel_job& job, const contraction& outline, const
     return {candidate::refused("tiled", why)};
 
   const int64_t rows = cpu_tile::rows_to_rank(job, outline.rows());
-
   const cpu_tile first = ranked_tiles(job, outline, *plain).front();
   const double scale =
       product_cycles(job.device, outline, outline.rows(), first) / product_cycles(job.device, outline, rows, first);

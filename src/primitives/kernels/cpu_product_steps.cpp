@@ -90,7 +90,8 @@ void define_plain_operands(kernel_builder& kernel, step_list& steps, const contr
   kernel.binds("panels", packed_panels(steps, whole, tile, cut.depth_sizes.back()));
   if (cut.stages_left) return define_staging(kernel, whole, tile, cut, {});
   const strided runs = in_runs(whole, cut, whole.left.view);
-  kernel.constant("KEEPS_TO_LINES", tile.moves_back && line_length(whole) % tile.rows == 0);
+  const int64_t line = line_length(whole);
+  kernel.constant("KEEPS_TO_LINES", tile.moves_back && line < whole.rows() && line % tile.rows == 0);
   kernel.size("LEFT_STEP", runs.strides.back());
   kernel.reads("left", whole.left.viewed(runs), tap_indexing(whole, cut));
 }
