@@ -178,7 +178,10 @@ void choose_kernels(const graph& whole, const placement& places, plan& result, c
     if (!work->is_computed() || work->type.shape.count() == 0 || is_load(*work)) continue;
     selector.add_steps(*work, !work->inputs.empty() && is_load(*work->inputs[0]) ? work->inputs[0] : nullptr);
   }
-  selector.check_forced();
+  // An empty result takes no kernel, so it cannot show that an algorithm is of no use.
+  if (std::ranges::none_of(whole.nodes(),
+                           [](const node* work) { return work->is_computed() && work->type.shape.count() == 0; }))
+    selector.check_forced();
 }
 
 }  // namespace topofuse

@@ -39,6 +39,5 @@ KERNEL {
         STEP(step / 2 + part, 1) = as_float16(upsample(second.hi, first.hi));
       }
     }
-
   }
 }

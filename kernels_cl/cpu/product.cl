@@ -44,7 +44,7 @@ KERNEL {
   const index_t first_row = group_start + get_global_id(0) % ROW_BLOCKS * ROWS_PER_ITEM;
   const index_t end_row = LESSER(first_row + ROWS_PER_ITEM, LESSER(group_start + ROWS_PER_GROUP, ROWS));
   results parked[PARKED_TILES][TILE_ROWS][TILE_VECTORS];
-  index_t waiting_row = 0, waiting_column = 0, stored = TILE_ROWS;
+  index_t waiting_row = 0, waiting_column = 0, rows_stored = TILE_ROWS;
 
   ROLLED for (index_t chunk = 0; chunk < CHUNKS; ++chunk) {
     const bool is_last = chunk + 1 == CHUNKS;
@@ -81,8 +81,11 @@ KERNEL {
         global const char* const next_rows = (global const char*)load_left_address(batch, row + TILE_ROWS, TAPS - 1, 0);
         if (PANEL_BLOCKS * CHUNKS == 1) ahead = next_rows + panel_number * THIRD * PREFETCH_STEP;
 #endif
-#define OPERANDS parked[tile], chunk > 0, rows, (global const results*)panel, THIRD, ahead, PREFETCH_STEP
-        panel_number + 1 < PANELS ? PAIRED_TILE(OPERANDS) : LAST_PAIRED_TILE(OPERANDS);
+if (panel_number + 1 < PANELS) {
+          PAIRED_TILE(parked[tile], chunk > 0, rows, (global const results*)panel, THIRD, ahead, PREFETCH_STEP);
+        } else {
+          LAST_PAIRED_TILE(parked[tile], chunk > 0, rows, (global const results*)panel, THIRD, ahead, PREFETCH_STEP);
+        }
 #else
         sums_t sums[TILE_ROWS][TILE_VECTORS];
         FOR_TILE(m, v) sums[m][v] = 0;
@@ -96,7 +99,7 @@ KERNEL {
 
         waiting_row = row;
         waiting_column = panel_number * PANEL_WIDTH;
-        stored = 0;
+        rows_stored = 0;
         const bool is_followed = panel_number + 1 < panel_number_end || next_row + TILE_ROWS < end_row;
         if (is_last && !(STORES_LATE && is_followed)) ROLLED while (IS_WAITING) STORE_WAITING_ROW();
         tile += CHUNKS > 1;

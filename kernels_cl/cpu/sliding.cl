@@ -41,7 +41,7 @@ KERNEL {
         if (STRIDE_1 * STRIDE_2 <= 4) UNROLL(y, STRIDE_1) UNROLL(x, TILE * STRIDE_2) {
           PREFETCH_NEAR(load_input_address(batch, out_y * STRIDE_1 + y, out_x * STRIDE_2 + x, feature + LANES));
         }
-        #if IS_CONVOLUTION && MEMBERS == 1
+#if IS_CONVOLUTION && MEMBERS == 1
         if (next_x == 0 && out_y % BAND < FILTER_1) {
           UNROLL(kx, FILTER_2) PREFETCH_NEAR(weights + weights_at(out_y % BAND, 0, kx, feature + 2 * LANES));
         }

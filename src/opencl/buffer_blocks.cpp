@@ -22,7 +22,8 @@ cl::Buffer buffer_on_device(const device& target, int64_t bytes, std::byte* valu
   return {context, flags, static_cast<std::size_t>(bytes), values};
 }
 
-// A kernel's walk through small pages waits for their addresses, so all but a short tail fills a huge one.
+// A kernel's walk through small pages waits for their addresses, so a block is rounded up to whole huge
+// ones, unless its tail is under a quarter of one.
 std::shared_ptr<std::byte> allocate_block(int64_t bytes) {
   return allocate_bytes(bytes % int64_t{huge_page} < int64_t{huge_page} / 4 ? bytes : round_up(bytes, huge_page));
 }

@@ -5,6 +5,7 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <fstream>
 #include <mutex>
@@ -92,10 +93,11 @@ device_info describe(const cl::Device& found) {
 
 // Linux often wakes two of PoCL's threads on one core, where a chain's workers then wait for each other for whole time
 // slices. While this lives, a PoCL that starts up gives each thread a core. It takes no notice of a process's limits
-// in that, so it is asked only when there are none.
+// in that, and aborts if it has more threads than cores. So it is asked only where the user has chosen neither.
 class pinning_request {
  public:
-  pinning_request() : is_made_(std::getenv(variable) == nullptr && usable_cores() == sysconf(_SC_NPROCESSORS_ONLN)) {
+  pinning_request()
+      : is_made_(std::ranges::none_of(users_choices, std::getenv) && usable_cores() == sysconf(_SC_NPROCESSORS_ONLN)) {
     if (is_made_) setenv(variable, "1", 0);
   }
   pinning_request(const pinning_request&) = delete;
@@ -106,6 +108,8 @@ class pinning_request {
 
  private:
   static constexpr const char* variable = "POCL_AFFINITY";
+  static constexpr std::array users_choices{variable, "POCL_MAX_PTHREAD_COUNT", "POCL_PTHREAD_MIN_THREADS",
+                                            "POCL_CPU_MAX_CU_COUNT", "POCL_CPU_MIN_CU_COUNT"};
   bool is_made_;
 };
 

@@ -137,6 +137,14 @@ TEST(network, a_length_shorter_than_a_vector_compiles_nothing_more) {
   EXPECT_EQ(compiled.programs_built(), 2);
 }
 
+TEST(network, a_forced_algorithm_accepts_an_empty_batch) {
+  test_case test;
+  test.add(gemm("y", test.add(input_layout("x", data_types::f32, {"rows", 4})), test.constant(shape{4, 3})));
+  network compiled(test_engine(), test.primitives, {.algorithm = "generic"});
+  compiled.set_input_data("x", test.random_values(shape{0, 4}));
+  EXPECT_EQ(compiled.execute().at("y").get_memory().get_layout().size, (shape{0, 3}));
+}
+
 TEST(network, equal_dimension_names_must_agree) {
   network compiled(test_engine(), {input_layout("a", data_types::f32, {"n"}), input_layout("b", data_types::f32, {"n"}),
                                    eltwise("sum", "a", "b", eltwise_mode::sum)});

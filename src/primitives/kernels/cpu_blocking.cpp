@@ -56,8 +56,9 @@ blocking::blocking(const device_info& device, const contraction& whole, const cp
   const int64_t fewest_items = (tile.step.in_pairs && panel_blocks() % cores == 0 ? 1 : 4) * cores;
   if (!splits_rows) row_blocks = std::min(row_blocks, std::max(ceil_div(fewest_items, panel_blocks()), tiles / 12));
   // An item must outweigh its start, and the store of its last tile.
-  const int64_t multiply_adds = whole.rows() * panels_per_item * tile.vectors * taps * run_steps;
-  if (splits_rows) row_blocks = std::min(row_blocks, std::max(4 * cores, multiply_adds / 40'000));
+  constexpr int64_t least_vector_steps = 40'000;
+  const int64_t vector_steps = whole.rows() * panels_per_item * tile.vectors * taps * run_steps;
+  if (splits_rows) row_blocks = std::min(row_blocks, std::max(4 * cores, vector_steps / least_vector_steps));
   // A paired tile has few issue slots to spare, so several share the prefetching of the next chunk.
   if (splits_rows && tile.step.in_pairs) row_blocks = std::min(row_blocks, ceil_div(tiles, 5));
   if (chunks() > 1)

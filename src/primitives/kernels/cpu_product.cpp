@@ -59,12 +59,13 @@ std::vector<cpu_tile> ranked_tiles(const kernel_job& job, const contraction& out
   const int64_t rows = cpu_tile::rows_to_rank(job, outline.rows());
   if (step.in_pairs || rows == 1) return cpu_tile::ranked(job.device, rows, outline.columns(), step);
   int64_t most_rows = cpu_tile::most_scattered_rows;
-  // A heavy epilogue runs amid the next tile's sums. It needs registers of its own, and a turn for each row.
+  // To run amid the next tile's sums, a heavy epilogue needs registers of its own, and a turn for each row.
   if (step.group <= 2 && !std::ranges::all_of(outline.target.epilogue.terms, is_light)) {
     step.spare_registers = job.device.vector_registers / (outline.depth() <= 16 ? 4 : 5);
     if (outline.depth() <= 32) most_rows = 8;
   }
   // A short sum notices the search for each row's pixel, which a tile that divides the image's lines is spared.
+  // So that is the tallest tile, though few registers or a better fit may still make it shorter.
   const int64_t line = line_length(outline);
   if (!job.sizes_vary && line < rows && outline.depth() <= 64 * step.group) {
     for (const int64_t height : {10, 9, 8, 7}) {
