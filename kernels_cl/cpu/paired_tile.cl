@@ -8,7 +8,7 @@
 #define SPREAD(pointer) ((float16)*(pointer))
 #define JOINED(sums, v) (sums)[v]
 #else
-#define SPREAD(pointer) as_float16((long8)(UNALIGNED(SPACE const, long, pointer)))
+#define SPREAD(pointer) as_float16((long8)as_long(vload2(0, pointer)))
 #define JOINED(sums, v) (float16)(TWINS_JOINED((sums)[0], float16, 8), TWINS_JOINED((sums)[1], float16, 8))
 #endif
 
