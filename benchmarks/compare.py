@@ -197,7 +197,6 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
 
 def main() -> None:
     arguments, passed_on = parse_arguments()
-    os.environ["POCL_MAX_PTHREAD_COUNT"] = str(CORES)  # PoCL counts the machine's cores, not those it may use.
     models = [find_model(name, arguments.folder) for name in arguments.models]
     ratios: dict[str, list[float]] = {peer: [] for peer in ("onnxruntime", "openvino") if peer not in arguments.skip}
     print(

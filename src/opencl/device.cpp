@@ -91,13 +91,23 @@ device_info describe(const cl::Device& found) {
   return info;
 }
 
+// PoCL pins its nth thread to the machine's nth core, whatever the process's limits. With more threads than cores it
+// aborts, and with fewer, several processes would crowd the first cores.
+bool pocl_has_a_thread_for_each_core() {
+  const int cores = usable_cores();
+  constexpr std::array counts{"POCL_MAX_PTHREAD_COUNT", "POCL_PTHREAD_MIN_THREADS", "POCL_CPU_MAX_CU_COUNT",
+                              "POCL_CPU_MIN_CU_COUNT"};
+  return cores == sysconf(_SC_NPROCESSORS_ONLN) && std::ranges::all_of(counts, [&](const char* variable) {
+           const char* count = std::getenv(variable);
+           return count == nullptr || count == std::to_string(cores);
+         });
+}
+
 // Linux often wakes two of PoCL's threads on one core, where a chain's workers then wait for each other for whole time
-// slices. While this lives, a PoCL that starts up gives each thread a core. It takes no notice of a process's limits
-// in that, and aborts if it has more threads than cores. So it is asked only where the user has chosen neither.
+// slices. While this lives, a PoCL that starts up gives each thread a core.
 class pinning_request {
  public:
-  pinning_request()
-      : is_made_(std::ranges::none_of(users_choices, std::getenv) && usable_cores() == sysconf(_SC_NPROCESSORS_ONLN)) {
+  pinning_request() : is_made_(std::getenv(variable) == nullptr && pocl_has_a_thread_for_each_core()) {
     if (is_made_) setenv(variable, "1", 0);
   }
   pinning_request(const pinning_request&) = delete;
@@ -108,8 +118,6 @@ class pinning_request {
 
  private:
   static constexpr const char* variable = "POCL_AFFINITY";
-  static constexpr std::array users_choices{variable, "POCL_MAX_PTHREAD_COUNT", "POCL_PTHREAD_MIN_THREADS",
-                                            "POCL_CPU_MAX_CU_COUNT", "POCL_CPU_MIN_CU_COUNT"};
   bool is_made_;
 };
 

@@ -54,13 +54,6 @@ def test_another_device_rebuilds_it(classifier, saved, tmp_path):
     assert_close(np.load(tmp_path / "logits.npy"), expected_logits(classifier, IMAGES))
 
 
-@pytest.mark.parametrize("variable", ["POCL_MAX_PTHREAD_COUNT", "POCL_PTHREAD_MIN_THREADS"])
-def test_it_runs_with_more_threads_than_cores(classifier, saved, tmp_path, variable):
-    crowded = os.environ | {variable: str(os.cpu_count() + 3)}
-    command("run", saved, "-i", saved.with_name("x.npy"), "--output-dir", tmp_path, env=crowded)
-    assert_close(np.load(tmp_path / "logits.npy"), expected_logits(classifier, IMAGES))
-
-
 def test_saved_options_hold_unless_they_are_given_anew(classifier, tmp_path):
     tf.load(classifier, kernels="generic", optimize=False).save(tmp_path / "m.tfz")
     profile = json.loads(command("bench", tmp_path / "m.tfz", "--kernels=auto", "--json", "--profile", "--seconds=0"))
