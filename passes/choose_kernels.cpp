@@ -81,6 +81,8 @@ class kernel_selector {
     for (auto launch = added; launch != plan_.steps.end(); ++launch) {
       describe(*launch, work, chosen, note);
       launch->info.result = fmt::format("{} order {}", to_string(work.type), to_string(job.target.output.view.order()));
+      if (plan_.slices > 1) launch->info.result += fmt::format(", {} times", plan_.slices);
+      launch->info.bytes *= static_cast<double>(plan_.slices);
     }
     if (added == plan_.steps.end()) return;
     if (load != nullptr && chosen.applies_load) {
@@ -90,7 +92,8 @@ class kernel_selector {
     const auto call = std::find_if(added, plan_.steps.end(), [](const step& launch) {
       return std::holds_alternative<blas_product>(launch.work) || launch.info.kernel.starts_with("gpu/product");
     });
-    (call == plan_.steps.end() ? plan_.steps.back() : *call).info.operations = operations_of(work);
+    (call == plan_.steps.end() ? plan_.steps.back() : *call).info.operations =
+        operations_of(work) * static_cast<double>(plan_.slices);
   }
 
   void expect_mean_of(const node& value) { averaged_.insert(&value); }

@@ -6,8 +6,20 @@
 #include "graph/verifier.hpp"
 #include "passes/passes.hpp"
 #include "passes/quantize.hpp"
+#include "passes/slice_batch.hpp"
 
 namespace topofuse {
+namespace {
+
+// The steps were planned for one slice, but the ports hold them all.
+void restore_ports(plan& result, std::vector<plan_port>& ports, const std::vector<graph_port>& whole) {
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    ports[i].value_layout = whole[i].value_layout;
+    result.buffers[ports[i].buffer].bytes *= result.slices;
+  }
+}
+
+}  // namespace
 
 std::vector<graph_pass> graph_passes(const build_options& options) {
   const reach limit = options.optimize_data ? reach::across_primitives : reach::within_primitives;
@@ -41,11 +53,20 @@ std::vector<graph_pass> graph_passes(const build_options& options) {
 }
 
 plan make_plan(graph& whole, const plan_context& context) {
+  const std::vector<graph_port> inputs = whole.inputs;
+  const std::vector<graph_port> outputs = whole.outputs;
   plan result;
+  // The GPU family's loads are aligned, which a slice of a port need not be.
+  const bool may_slice =
+      context.options.optimize_data && !context.device.is_gpu && context.options.kernels != kernel_family::gpu;
+  result.slices = may_slice ? best_slices(whole, context.device) : 1;
+  keep_one_slice(whole, result.slices);
   const placement places = choose_layouts(whole, result, context);
   whole.tidy();
   verify(whole, "choose_layouts");
   choose_kernels(whole, places, result, context);
+  restore_ports(result, result.inputs, inputs);
+  restore_ports(result, result.outputs, outputs);
   plan_memory(result, context.device);
   return result;
 }

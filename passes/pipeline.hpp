@@ -15,7 +15,7 @@ std::vector<graph_pass> graph_passes(const build_options& options);
 /// Runs passes. The graph is tidied, verified and, if the options ask, dumped after each.
 void run_passes(graph& whole, const std::vector<graph_pass>& passes, const build_options& options);
 
-/// Chooses layouts and kernels, and plans the memory.
+/// Slices the batch, chooses layouts and kernels, and plans the memory.
 plan make_plan(graph& whole, const plan_context& context);
 
 }  // namespace topofuse

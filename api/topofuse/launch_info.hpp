@@ -13,7 +13,7 @@ struct launch_info {
   std::string node;          ///< its entry in `graph_view::optimized`
   std::string algorithm;     ///< a name that `build_options::algorithm` accepts
   std::string kernel;        ///< the source file, and the tile where there is one
-  std::string result;        ///< the type, shape and axis order of what it writes
+  std::string result;        ///< the type, shape and axis order of what it writes, and how often for a sliced batch
   std::string note;          ///< why a fusion or a forced algorithm was refused, if one was
   double operations = 0;     ///< multiplications and additions by the plain definition
   double bytes = 0;          ///< the size of all that it reads and writes

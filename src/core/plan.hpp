@@ -88,6 +88,9 @@ struct plan {
   /// For a saved plan: the driver's binaries by a hash of their source, and leave to use its constants in place.
   std::map<std::string, std::string> programs{};
   bool lends_constants = false;
+
+  /// The steps run this many times, each time on the next equal part of every input's and output's buffer.
+  int64_t slices = 1;
 };
 
 }  // namespace topofuse

@@ -159,7 +159,8 @@ struct executor::state {
     }
     for (std::size_t i = 0; how == mode::check && i < shared.arenas.size(); ++i) fill_with_poison(shared.arenas[i]);
 
-    std::vector<std::pair<cl::Event, cl::Event>> events(how == mode::time ? steps.steps.size() : 0);
+    const std::size_t count = steps.steps.size();
+    std::vector<std::pair<cl::Event, cl::Event>> events(how == mode::time ? count * steps.slices : 0);
     const bool goes_by_step = how != mode::enqueue || after_step;
     if (!goes_by_step) loaded.enqueue_all();
     std::optional<queue_gate> gate;
@@ -168,11 +169,12 @@ struct executor::state {
     if (how == mode::time && shared.target.info.runs_on_host && !after_step &&
         std::ranges::all_of(steps.steps, is_ours))
       gate.emplace(shared.queue);
-    for (std::size_t i = 0; goes_by_step && i < steps.steps.size(); ++i) {
+    for (std::size_t i = 0; goes_by_step && i < count * steps.slices; ++i) {
+      loaded.select_slice(static_cast<int64_t>(i / count));
       switch (how) {
-        case mode::enqueue: loaded.enqueue(i); break;
-        case mode::time: loaded.enqueue(i, &events[i].first, &events[i].second); break;
-        case mode::check: run_checked(loaded, i, shared.queue); break;
+        case mode::enqueue: loaded.enqueue(i % count); break;
+        case mode::time: loaded.enqueue(i % count, &events[i].first, &events[i].second); break;
+        case mode::check: run_checked(loaded, i % count, shared.queue); break;
       }
       if (after_step) after_step(i);
     }
@@ -184,12 +186,13 @@ struct executor::state {
     }
     finish_later(inputs, outputs);
 
-    std::vector<double> seconds;
+    std::vector<double> seconds(events.size() / steps.slices);
     if (how == mode::time) shared.queue.finish();
-    for (const auto& [first, last] : events) {
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      const auto& [first, last] = events[i];
       const cl_ulong nanoseconds =
           last.getProfilingInfo<CL_PROFILING_COMMAND_END>() - first.getProfilingInfo<CL_PROFILING_COMMAND_START>();
-      seconds.push_back(static_cast<double>(nanoseconds) * 1e-9);
+      seconds[i % count] += static_cast<double>(nanoseconds) * 1e-9;
     }
     return seconds;
   }

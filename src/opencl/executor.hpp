@@ -33,6 +33,7 @@ class executor {
     check,  ///< poison the working memory, and throw if a step writes outside its result
   };
   /// `inputs` and `outputs` are in the plan's order. Returns the seconds of each step in `mode::time`.
+  /// `after_step` gets a number that goes on counting from one slice to the next.
   std::vector<double> run(loaded_plan& loaded, const std::vector<memory>& inputs, const std::vector<memory>& outputs,
                           mode how, const std::function<void(std::size_t step)>& after_step = {});
   void wait();

@@ -50,8 +50,10 @@ void launch_chain::upload_table() {
   cl::Kernel kernel(program_, "chain");
   kernel.setArg(0, table_);
   kernel.setArg(1, counters_);
-  for (std::size_t i = slots_.size(); i < chain_buffers; ++i)
-    kernel.setArg(first_buffer_argument + i, sizeof(cl_mem), nullptr);
+  for (std::size_t i = slots_.size(); i < chain_buffers; ++i) {
+    kernel.setArg(first_buffer_argument + 2 * i, sizeof(cl_mem), nullptr);
+    kernel.setArg<cl_long>(first_buffer_argument + 2 * i + 1, 0);
+  }
   kernel_ = kernel;
 }
 
@@ -59,8 +61,10 @@ void launch_chain::enqueue(const cl::CommandQueue& queue, std::size_t first, std
   if (kernel_() == nullptr) upload_table();
   kernel_.setArg(2, static_cast<cl_int>(first));
   kernel_.setArg(3, static_cast<cl_int>(end));
-  for (std::size_t i = 0; i < slots_.size(); ++i)
-    kernel_.setArg(first_buffer_argument + i, locate_.buffer_of(slots_[i]));
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    kernel_.setArg(first_buffer_argument + 2 * i, locate_.buffer_of(slots_[i]));
+    kernel_.setArg<cl_long>(first_buffer_argument + 2 * i + 1, locate_.slice_start(slots_[i]));
+  }
   // Waking a thread for which there is no item would only cost time.
   cl_long most_items = 0;
   for (std::size_t i = first; i < end; ++i) most_items = std::max(most_items, entries_[i][1]);

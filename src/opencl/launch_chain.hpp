@@ -9,10 +9,11 @@ namespace topofuse {
 /// Consecutive steps that run as one launch of kernels_cl/cpu/chain.cl.
 class launch_chain {
  public:
-  /// The OpenCL buffer that holds a tensor, and the tensor's offset in it.
+  /// The OpenCL buffer that holds a tensor, its offset there in the first slice, and the bytes to the current slice.
   struct locator {
     std::function<const cl::Buffer&(const placed_tensor&)> buffer_of;
     std::function<int64_t(const placed_tensor&)> offset_of;
+    std::function<int64_t(const placed_tensor&)> slice_start;
   };
 
   launch_chain(const device& target, const cl::Program& program, locator locate);

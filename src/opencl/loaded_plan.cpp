@@ -14,9 +14,8 @@ namespace {
 // Room after an arena that `executor::mode::check` watches.
 constexpr int64_t guard_bytes = 4096;
 
-bool is_rebound(buffer::role role) {
-  return role == buffer::role::input || role == buffer::role::output || role == buffer::role::working;
-}
+bool is_port(buffer::role role) { return role == buffer::role::input || role == buffer::role::output; }
+bool is_rebound(buffer::role role) { return is_port(role) || role == buffer::role::working; }
 
 std::size_t written_by(const step& launch) {
   return std::ranges::find(launch.bindings, true, &binding::is_written)->tensor.buffer;
@@ -154,7 +153,8 @@ loaded_plan::runnable loaded_plan::make_runnable(const step& launch, const compi
     if (previous.chain && previous.chain->try_to_add(launch, *compiled))
       return {{}, previous.chain, previous.position + 1};
     const launch_chain::locator locate{std::bind_front(&loaded_plan::buffer_of, this),
-                                       std::bind_front(&loaded_plan::offset_of, this)};
+                                       std::bind_front(&loaded_plan::offset_of, this),
+                                       std::bind_front(&loaded_plan::slice_start, this)};
     const auto chain = std::make_shared<launch_chain>(shared_.target, compiled->program, locate);
     if (!chain->try_to_add(launch, *compiled)) fail("{} has too many buffers for a chain", launch.info.kernel);
     return {{}, chain};
@@ -175,8 +175,14 @@ const cl::Buffer& loaded_plan::buffer_of(const placed_tensor& tensor) const {
   return held.is == buffer::role::working ? shared_.arenas[held.arena] : *buffers_[tensor.buffer];
 }
 
+int64_t loaded_plan::slice_start(const placed_tensor& tensor) const {
+  const buffer& held = plan_.buffers[tensor.buffer];
+  return is_port(held.is) ? held.bytes / plan_.slices * slice_ : 0;
+}
+
 int64_t loaded_plan::offset_of(const placed_tensor& tensor) const {
-  return plan_.buffers[tensor.buffer].arena_offset / static_cast<int64_t>(size_of(tensor.type)) + tensor.view.offset;
+  const int64_t start = plan_.buffers[tensor.buffer].arena_offset + slice_start(tensor);
+  return start / static_cast<int64_t>(size_of(tensor.type)) + tensor.view.offset;
 }
 
 void loaded_plan::bind(std::size_t port_buffer, const cl::Buffer& buffer) { *buffers_[port_buffer] = buffer; }
@@ -186,10 +192,13 @@ void loaded_plan::enqueue(std::size_t index, cl::Event* first, cl::Event* last) 
 }
 
 void loaded_plan::enqueue_all() {
-  for (std::size_t i = 0; i < runnables_.size(); ++i) {
-    const runnable& ready = runnables_[i];
-    if (!ready.chain) enqueue(i);
-    if (ready.chain && ready.position == 0) ready.chain->enqueue(shared_.queue, 0, ready.chain->size(), nullptr);
+  for (int64_t slice = 0; slice < plan_.slices; ++slice) {
+    select_slice(slice);
+    for (std::size_t i = 0; i < runnables_.size(); ++i) {
+      const runnable& ready = runnables_[i];
+      if (!ready.chain) enqueue(i);
+      if (ready.chain && ready.position == 0) ready.chain->enqueue(shared_.queue, 0, ready.chain->size(), nullptr);
+    }
   }
 }
 
@@ -200,8 +209,9 @@ void loaded_plan::enqueue(const step& launch, runnable& ready, cl::Event* first,
       ready.chain->enqueue(shared_.queue, ready.position, ready.position + 1, last);
     } else {
       for (std::size_t i = 0; i < bound.size(); ++i) {
-        if (is_rebound(plan_.buffers[bound[i].tensor.buffer].is))
-          ready.kernel.setArg(2 * i, buffer_of(bound[i].tensor));
+        const buffer::role role = plan_.buffers[bound[i].tensor.buffer].is;
+        if (is_rebound(role)) ready.kernel.setArg(2 * i, buffer_of(bound[i].tensor));
+        if (is_port(role)) ready.kernel.setArg<cl_long>(2 * i + 1, offset_of(bound[i].tensor));
       }
       shared_.queue.enqueueNDRangeKernel(ready.kernel, cl::NullRange, work->work_items, work->work_group_size, nullptr,
                                          last);

@@ -35,10 +35,12 @@ class loaded_plan {
 
   /// Stands for an input or output in the steps enqueued from now on.
   void bind(std::size_t port_buffer, const cl::Buffer& buffer);
+  /// The slice of the ports that those steps work on.
+  void select_slice(int64_t slice) { slice_ = slice; }
   /// Enqueues step `index`. `first` and `last` get the events that bound it, if they are not null.
   void enqueue(std::size_t index, cl::Event* first = nullptr, cl::Event* last = nullptr);
 
-  /// Enqueues every step, in as few launches as the device allows.
+  /// Enqueues every step for every slice, in as few launches as the device allows.
   void enqueue_all();
 
   const cl::Buffer& buffer_of(const placed_tensor& tensor) const;
@@ -53,6 +55,8 @@ class loaded_plan {
     std::size_t position = 0;
   };
 
+  /// In bytes.
+  int64_t slice_start(const placed_tensor& tensor) const;
   /// Grows the arenas, and gives each step its runnable.
   void make_ready();
   /// Joins the chain of the step before it, if it can.
@@ -67,6 +71,7 @@ class loaded_plan {
   std::vector<std::shared_ptr<cl::Buffer>> buffers_;
   std::vector<std::shared_ptr<const compiled_kernel>> kernels_;  ///< for each step
   std::vector<runnable> runnables_;
+  int64_t slice_ = 0;
 };
 
 }  // namespace topofuse

@@ -68,11 +68,11 @@ int program_text::add(const step& launch, const baked_sizes& sizes) {
 std::string program_text::source() const {
   std::string text;
   if (!chain_cases_.empty()) {
-    std::string parameters = "global char* buffer0";
-    std::string names = "buffer0";
-    for (std::size_t i = 1; i < chain_buffers; ++i) {
-      parameters += fmt::format(", global char* buffer{}", i);
-      names += fmt::format(", buffer{}", i);
+    std::string parameters;
+    std::string names;
+    for (std::size_t i = 0; i < chain_buffers; ++i) {
+      parameters += fmt::format("{0}global char* buffer{1}, long start{1}", i > 0 ? ", " : "", i);
+      names += fmt::format("buffer{0} + start{0}, ", i);
     }
     text = fmt::format("#define BUFFER_PARAMETERS {}\n#define BUFFER_NAMES {}\n", parameters, names);
   }

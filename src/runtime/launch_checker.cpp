@@ -62,15 +62,23 @@ void launch_checker::expect(const node& work, const placed_tensor& result, std::
 }
 
 // A source with no launch of its own, such as a view, is computed here too.
-host_tensor launch_checker::reference(const node& work, const std::map<primitive_id, memory>& inputs) {
+host_tensor launch_checker::reference(const node& work) {
   const auto is_known = [&](const node* value) { return values_.contains(value); };
   visit_sources_first(const_cast<node*>(&work), is_known, [&](const node* value) {
     std::vector<host_tensor> sources;
     for (const node* source : value->sources()) sources.push_back(values_.at(source));
-    values_[value] = value->is_input() ? host_view(inputs.at(value->name)).viewed(value->values.view)
-                                       : evaluate_node(*value, sources);
+    values_[value] = evaluate_node(*value, sources);
   });
   return values_.at(&work);
+}
+
+void launch_checker::start_slice(int64_t slice, const std::map<primitive_id, memory>& inputs) {
+  values_.clear();
+  for (const graph_port& port : whole_.inputs) {
+    strided view = port.value->values.view;
+    view.offset += slice * view.count();
+    values_[port.value] = host_view(inputs.at(port.name)).viewed(view);
+  }
 }
 
 std::vector<launch_check> launch_checker::run(executor& runner, plan compiled,
@@ -82,21 +90,24 @@ std::vector<launch_check> launch_checker::run(executor& runner, plan compiled,
   for (const plan_port& port : steps.inputs) given.push_back(inputs.at(port.name));
   for (const plan_port& port : steps.outputs) outputs.push_back(memory::allocate(port.value_layout));
 
-  std::vector<launch_check> checks;
-  runner.run(*loaded, given, outputs, executor::mode::enqueue, [&](std::size_t index) {
+  std::map<std::size_t, launch_check> worst;
+  runner.run(*loaded, given, outputs, executor::mode::enqueue, [&](std::size_t number) {
+    const std::size_t index = number % steps.steps.size();
+    if (index == 0) start_slice(static_cast<int64_t>(number / steps.steps.size()), inputs);
     if (!results_.contains(index)) return;
     const auto& [work, place] = results_.at(index);
     const host_tensor actual = runner.read(*loaded, place);
     if (work->operation.as<custom_kernel>() == nullptr) {
-      const host_tensor expected = reference(*work, inputs);
+      const host_tensor expected = reference(*work);
       const double tolerance = tolerance_of(*work);
-      checks.push_back(is_float(actual.type)
-                           ? launch_check{index, steps.steps[index].info, real_error(actual, expected), tolerance}
-                           : launch_check{index, steps.steps[index].info, integer_error(actual, expected),
-                                          tolerance > 0 ? 0.02 : 0});
+      const double error = is_float(actual.type) ? real_error(actual, expected) : integer_error(actual, expected);
+      worst[index] = {index, steps.steps[index].info, std::max(error, worst[index].error),
+                      is_float(actual.type) || tolerance == 0 ? tolerance : 0.02};
     }
     values_[work] = actual;
   });
+  std::vector<launch_check> checks;
+  for (const auto& [index, check] : worst) checks.push_back(check);
   return checks;
 }
 

@@ -17,7 +17,8 @@ class launch_checker {
   std::vector<launch_check> run(executor& runner, plan compiled, const std::map<primitive_id, memory>& inputs);
 
  private:
-  host_tensor reference(const node& work, const std::map<primitive_id, memory>& inputs);
+  void start_slice(int64_t slice, const std::map<primitive_id, memory>& inputs);
+  host_tensor reference(const node& work);
 
   graph whole_;
   std::map<std::size_t, std::pair<const node*, placed_tensor>> results_;  ///< by their last step

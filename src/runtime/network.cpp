@@ -115,7 +115,7 @@ class network::state {
     } else {
       executor_.run(current.loaded(), inputs, outputs,
                     options_.check_memory ? executor::mode::check : executor::mode::enqueue,
-                    first_run_progress(steps.steps.size()));
+                    first_run_progress(steps.steps.size() * steps.slices));
     }
     std::map<primitive_id, network_output> named;
     for (std::size_t i = 0; i < outputs.size(); ++i) named.emplace(steps.outputs[i].name, outputs[i]);

@@ -7,7 +7,9 @@
 #include "gpu/described_gpus.hpp"
 #include "graph/interpreter.hpp"
 #include "graph/printer.hpp"
+#include "graph/verifier.hpp"
 #include "opencl/executor.hpp"
+#include "passes/slice_batch.hpp"
 #include "trust/plan_checker.hpp"
 
 namespace topofuse::testing {
@@ -87,6 +89,29 @@ std::string graph_checker::fault_in_values(const graph& whole) const {
   return difference_from(results);
 }
 
+std::string graph_checker::fault_in_slices() const {
+  graph whole = optimized({});
+  const int64_t slices = most_slices(whole);
+  if (slices == 1) return {};
+  named_memories results;
+  for (const graph_port& port : whole.outputs) results.emplace(port.name, memory::allocate(port.value_layout));
+  keep_one_slice(whole, slices);
+  verify(whole, "keep_one_slice");
+  for (int64_t slice = 0; slice < slices; ++slice) {
+    const auto part_of = [&](const memory& values, const node& port) {
+      const auto bytes = static_cast<int64_t>(values.get_layout().bytes_count());
+      strided view = host_view(values).view;
+      view.sizes = port.type.shape.sizes();
+      view.offset = slice * bytes / slices / static_cast<int64_t>(size_of(port.type.type));
+      return host_view(values).viewed(view);
+    };
+    interpreter reference([&](const node& input) { return part_of(test_.inputs.at(input.name), input); });
+    for (const graph_port& port : whole.outputs)
+      part_of(results.at(port.name), *port.value).assign(reference.value_of(*port.value));
+  }
+  return difference_from(results);
+}
+
 // Does on the host what the kernels would: each node reads and writes where the layouts put its values.
 std::string graph_checker::fault_in_places(const build_options& options) const {
   graph whole = optimized(options);
@@ -123,6 +148,7 @@ std::string graph_checker::fault_on_host() const {
       return fault_in_values(whole);
     });
   }
+  check("in slices", [&] { return fault_in_slices(); });
   for (const bool optimize : {false, true}) {
     const std::string_view passes = optimize ? "on" : "off";
     check(fmt::format("passes {}, with layouts", passes), [&] { return fault_in_places({optimize}); });

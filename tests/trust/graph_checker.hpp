@@ -25,8 +25,8 @@ class graph_checker {
  public:
   explicit graph_checker(test_case test, planted_fault planted = {});
 
-  /// Interprets the graph with the passes off, after each alone and after all, and from the places that its values
-  /// get. Then checks the memory of each family's plan.
+  /// Interprets the graph with the passes off, after each alone and after all, a slice at a time, and from the places
+  /// that its values get. Then checks the memory of each family's plan.
   std::string fault_on_host() const;
   /// Runs it twice on poisoned memory.
   std::string fault_on_device(const device_run& how) const;
@@ -40,6 +40,7 @@ class graph_checker {
   graph lowered() const;
   graph optimized(const build_options& options) const;
   std::string fault_in_values(const graph& whole) const;
+  std::string fault_in_slices() const;
   std::string fault_in_places(const build_options& options) const;
 
   test_case test_;
