@@ -1,6 +1,7 @@
 #include "passes/slice_batch.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "topofuse/primitives.hpp"
@@ -66,23 +67,28 @@ double bytes_of(const node& value) {
   return static_cast<double>(value.type.shape.count()) * static_cast<double>(size_of(value.type.type));
 }
 
-// A result that does not fit in the cache beside its sources is fetched to be written, written back, and read again.
-double memory_traffic(const graph& whole, int64_t slices, int64_t cache_bytes) {
+// Time, as the bytes that main memory moves in it.
+double cost_of(const graph& whole, int64_t slices, const device_info& device) {
+  // Half of the shared cache is left to the weights, and to other programs.
+  const int64_t cache_bytes = device.shared_cache_bytes / 2 + device.compute_units * device.core_cache_bytes;
+  // A launch wakes the threads, and after each step they wait for the slowest.
+  constexpr double launch_bytes = 1e6;
+  const double wait_bytes = 3e4 * static_cast<double>(device.compute_units);
   const std::vector<bool> varies = varying_nodes(whole);
   const readers_of readers(whole);
-  const auto count = static_cast<double>(slices);
-  double bytes = 0;
+  double each_slice = launch_bytes;
+  double spilled = 0;
   for (const node* value : whole.nodes()) {
-    if (value->is_view()) continue;
-    if (!varies[value->index]) {
-      bytes += count * bytes_of(*value);
-    } else if (value->is_computed() && !readers.is_output(*value)) {
-      double touched = bytes_of(*value);
-      for (const node* source : value->sources()) touched += varies[source->index] ? bytes_of(*source) : 0;
-      if (touched > count * static_cast<double>(cache_bytes)) bytes += 3 * bytes_of(*value);
-    }
+    if (value->is_constant()) each_slice += bytes_of(*value);
+    if (!value->is_computed()) continue;
+    each_slice += wait_bytes;
+    double touched = bytes_of(*value);
+    for (const node* source : value->sources()) touched += varies[source->index] ? bytes_of(*source) : 0;
+    // A result that does not fit beside its sources is fetched to be written, written back, and read again.
+    if (!readers.is_output(*value) && touched > static_cast<double>(slices * cache_bytes))
+      spilled += 3 * bytes_of(*value);
   }
-  return bytes;
+  return static_cast<double>(slices) * each_slice + spilled;
 }
 
 shape one_slice(const shape& whole, int64_t slices) {
@@ -117,14 +123,14 @@ int64_t most_slices(const graph& whole) {
 }
 
 int64_t best_slices(const graph& whole, const device_info& device) {
-  const int64_t most = most_slices(whole);
-  // Half of the shared cache is left to the weights, and to other programs.
-  const int64_t cache_bytes = device.shared_cache_bytes / 2 + device.compute_units * device.core_cache_bytes;
+  const std::vector<bool> varies = varying_nodes(whole);
+  // Each slice would compute a constant that was too large to fold.
+  const auto is_repeated = [&](const node* value) { return value->is_computed() && !varies[value->index]; };
+  const int64_t most = std::ranges::any_of(whole.nodes(), is_repeated) ? 1 : most_slices(whole);
   constexpr int64_t most_tried = 4096;
   int64_t best = 1;
   for (int64_t slices = 2; slices <= std::min(most, most_tried); ++slices) {
-    if (most % slices == 0 && memory_traffic(whole, slices, cache_bytes) < memory_traffic(whole, best, cache_bytes))
-      best = slices;
+    if (most % slices == 0 && cost_of(whole, slices, device) < cost_of(whole, best, device)) best = slices;
   }
   return best;
 }

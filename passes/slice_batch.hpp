@@ -10,7 +10,7 @@ namespace topofuse {
 /// The most slices that can each be computed alone. Any divisor of it serves too.
 int64_t most_slices(const graph& whole);
 
-/// The number that moves the fewest bytes to and from main memory. Each slice reads the weights anew.
+/// The number that best trades trips to main memory against each slice's launch, and its reading of the weights.
 int64_t best_slices(const graph& whole, const device_info& device);
 
 /// Makes the graph, with its ports, that of one slice.

@@ -59,7 +59,7 @@ class TOPOFUSE_API network {
   const topology& get_topology() const;
   const build_options& get_options() const;
   const std::vector<input_layout>& get_inputs() const;
-  /// The launches of one execution, for the shapes last built or executed.
+  /// The launches of one execution, for the shapes last built or executed. A sliced batch repeats them.
   std::vector<launch_info> get_launches() const;
   /// Weights and working memory on the device, for the shapes last built or executed.
   std::size_t device_bytes() const;

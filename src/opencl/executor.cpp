@@ -146,18 +146,23 @@ struct executor::state {
     in_flight.push_back(std::move(next));
   }
 
+  void poison_arenas_and(const std::vector<memory>& outputs) {
+    for (const cl::Buffer& arena : shared.arenas) fill_with_poison(arena);
+    for (const memory& result : outputs) {
+      // A user's buffer may go on past the output.
+      if (is_on_host(result)) fill_with_poison(device_side(result, shared.target));
+    }
+  }
+
   std::vector<double> run(loaded_plan& loaded, const std::vector<memory>& inputs, const std::vector<memory>& outputs,
                           mode how, const std::function<void(std::size_t)>& after_step) {
     const plan& steps = loaded.get_plan();
     if (how == mode::time && (shared.queue.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_PROFILING_ENABLE) == 0)
       reject("timing needs a queue that was made with CL_QUEUE_PROFILING_ENABLE");
     upload(loaded, inputs);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
+    for (std::size_t i = 0; i < outputs.size(); ++i)
       loaded.bind(steps.outputs[i].buffer, device_side(outputs[i], shared.target));
-      // A user's buffer may go on past the output.
-      if (how == mode::check && is_on_host(outputs[i])) fill_with_poison(device_side(outputs[i], shared.target));
-    }
-    for (std::size_t i = 0; how == mode::check && i < shared.arenas.size(); ++i) fill_with_poison(shared.arenas[i]);
+    if (how == mode::check) poison_arenas_and(outputs);
 
     const std::size_t count = steps.steps.size();
     std::vector<std::pair<cl::Event, cl::Event>> events(how == mode::time ? count * steps.slices : 0);
@@ -181,7 +186,7 @@ struct executor::state {
     gate.reset();
     // The results of a check come from the path that every other execution takes.
     if (how == mode::check && !after_step) {
-      for (const cl::Buffer& arena : shared.arenas) fill_with_poison(arena);
+      poison_arenas_and(outputs);
       loaded.enqueue_all();
     }
     finish_later(inputs, outputs);

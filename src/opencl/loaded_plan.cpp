@@ -153,7 +153,7 @@ loaded_plan::runnable loaded_plan::make_runnable(const step& launch, const compi
     if (previous.chain && previous.chain->try_to_add(launch, *compiled))
       return {{}, previous.chain, previous.position + 1};
     const launch_chain::locator locate{std::bind_front(&loaded_plan::buffer_of, this),
-                                       std::bind_front(&loaded_plan::offset_of, this),
+                                       std::bind_front(&loaded_plan::first_offset_of, this),
                                        std::bind_front(&loaded_plan::slice_start, this)};
     const auto chain = std::make_shared<launch_chain>(shared_.target, compiled->program, locate);
     if (!chain->try_to_add(launch, *compiled)) fail("{} has too many buffers for a chain", launch.info.kernel);
@@ -180,9 +180,12 @@ int64_t loaded_plan::slice_start(const placed_tensor& tensor) const {
   return is_port(held.is) ? held.bytes / plan_.slices * slice_ : 0;
 }
 
+int64_t loaded_plan::first_offset_of(const placed_tensor& tensor) const {
+  return plan_.buffers[tensor.buffer].arena_offset / static_cast<int64_t>(size_of(tensor.type)) + tensor.view.offset;
+}
+
 int64_t loaded_plan::offset_of(const placed_tensor& tensor) const {
-  const int64_t start = plan_.buffers[tensor.buffer].arena_offset + slice_start(tensor);
-  return start / static_cast<int64_t>(size_of(tensor.type)) + tensor.view.offset;
+  return first_offset_of(tensor) + slice_start(tensor) / static_cast<int64_t>(size_of(tensor.type));
 }
 
 void loaded_plan::bind(std::size_t port_buffer, const cl::Buffer& buffer) { *buffers_[port_buffer] = buffer; }

@@ -55,6 +55,8 @@ class loaded_plan {
     std::size_t position = 0;
   };
 
+  /// In the first slice.
+  int64_t first_offset_of(const placed_tensor& tensor) const;
   /// In bytes.
   int64_t slice_start(const placed_tensor& tensor) const;
   /// Grows the arenas, and gives each step its runnable.

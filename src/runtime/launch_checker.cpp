@@ -26,34 +26,49 @@ double tolerance_of(const node& work) {
   return tolerance;
 }
 
-/// Relative L2. NaN and the infinities must be in the same places.
-double real_error(const host_tensor& actual, const host_tensor& expected) {
-  const std::vector<double> ours = actual.values<double>();
-  const std::vector<double> theirs = expected.values<double>();
-  long double difference = 0;
-  long double size = 0;
-  for (std::size_t i = 0; i < ours.size(); ++i) {
-    if (std::isfinite(ours[i]) && std::isfinite(theirs[i])) {
-      difference += static_cast<long double>(ours[i] - theirs[i]) * (ours[i] - theirs[i]);
-      size += static_cast<long double>(theirs[i]) * theirs[i];
-    } else if (ours[i] != theirs[i] && !(std::isnan(ours[i]) && std::isnan(theirs[i]))) {
-      return HUGE_VAL;
+/// How far one launch's results are from the interpreter's, over all slices.
+class error_sum {
+ public:
+  void add(const host_tensor& actual, const host_tensor& expected) {
+    is_real_ = is_float(actual.type);
+    if (is_real_) {
+      add_reals(actual.values<double>(), expected.values<double>());
+    } else {
+      add_integers(actual.values<wide_integer>(), expected.values<wide_integer>());
     }
   }
-  return static_cast<double>(std::sqrt(difference / (size > 0 ? size : 1)));
-}
 
-/// The share of values that are off by one, as when a float at a tie is rounded the other way. Infinite if any is
-/// further.
-double integer_error(const host_tensor& actual, const host_tensor& expected) {
-  const std::vector<wide_integer> ours = actual.values<wide_integer>();
-  const std::vector<wide_integer> theirs = expected.values<wide_integer>();
-  double differing = 0;
-  for (std::size_t i = 0; i < ours.size(); ++i) {
-    if (ours[i] != theirs[i]) differing += ours[i] + 1 == theirs[i] || ours[i] - 1 == theirs[i] ? 1 : HUGE_VAL;
+  double total() const {
+    const long double share = difference_ / (size_ > 0 ? size_ : 1);
+    return static_cast<double>(is_real_ ? std::sqrt(share) : share);
   }
-  return differing / static_cast<double>(ours.size());
-}
+
+ private:
+  /// Relative L2. NaN and the infinities must be in the same places.
+  void add_reals(const std::vector<double>& ours, const std::vector<double>& theirs) {
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      if (std::isfinite(ours[i]) && std::isfinite(theirs[i])) {
+        difference_ += static_cast<long double>(ours[i] - theirs[i]) * (ours[i] - theirs[i]);
+        size_ += static_cast<long double>(theirs[i]) * theirs[i];
+      } else if (ours[i] != theirs[i] && !(std::isnan(ours[i]) && std::isnan(theirs[i]))) {
+        difference_ = HUGE_VALL;
+      }
+    }
+  }
+
+  /// The share of values that are off by one, as when a float at a tie is rounded the other way. Infinite if any is
+  /// further.
+  void add_integers(const std::vector<wide_integer>& ours, const std::vector<wide_integer>& theirs) {
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      if (ours[i] != theirs[i]) difference_ += ours[i] + 1 == theirs[i] || ours[i] - 1 == theirs[i] ? 1 : HUGE_VALL;
+    }
+    size_ += static_cast<long double>(ours.size());
+  }
+
+  bool is_real_ = false;
+  long double difference_ = 0;
+  long double size_ = 0;
+};
 
 }  // namespace
 
@@ -90,24 +105,23 @@ std::vector<launch_check> launch_checker::run(executor& runner, plan compiled,
   for (const plan_port& port : steps.inputs) given.push_back(inputs.at(port.name));
   for (const plan_port& port : steps.outputs) outputs.push_back(memory::allocate(port.value_layout));
 
-  std::map<std::size_t, launch_check> worst;
+  std::map<std::size_t, error_sum> errors;
   runner.run(*loaded, given, outputs, executor::mode::enqueue, [&](std::size_t number) {
     const std::size_t index = number % steps.steps.size();
     if (index == 0) start_slice(static_cast<int64_t>(number / steps.steps.size()), inputs);
     if (!results_.contains(index)) return;
     const auto& [work, place] = results_.at(index);
     const host_tensor actual = runner.read(*loaded, place);
-    if (work->operation.as<custom_kernel>() == nullptr) {
-      const host_tensor expected = reference(*work);
-      const double tolerance = tolerance_of(*work);
-      const double error = is_float(actual.type) ? real_error(actual, expected) : integer_error(actual, expected);
-      worst[index] = {index, steps.steps[index].info, std::max(error, worst[index].error),
-                      is_float(actual.type) || tolerance == 0 ? tolerance : 0.02};
-    }
+    if (work->operation.as<custom_kernel>() == nullptr) errors[index].add(actual, reference(*work));
     values_[work] = actual;
   });
   std::vector<launch_check> checks;
-  for (const auto& [index, check] : worst) checks.push_back(check);
+  for (const auto& [index, error] : errors) {
+    const auto& [work, place] = results_.at(index);
+    const double tolerance = tolerance_of(*work);
+    checks.push_back(
+        {index, steps.steps[index].info, error.total(), is_float(place.type) || tolerance == 0 ? tolerance : 0.02});
+  }
   return checks;
 }
 

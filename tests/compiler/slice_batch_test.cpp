@@ -12,18 +12,18 @@ using ::testing::Each;
 using ::testing::EndsWith;
 using ::testing::Field;
 
-int64_t most_slices_of(const test_case& test) {
+graph optimized(const test_case& test) {
   graph whole =
       lower_topology(test.primitives, test.options, input_binding::of_values(test.primitives, test.inputs)).whole;
   run_passes(whole, graph_passes(test.options), test.options);
-  return most_slices(whole);
+  return whole;
 }
 
 // Every axis has the batch's size, so that no mix of them shows in a shape.
 int64_t most_slices_after(const std::function<void(test_case&, const primitive_id&)>& add_step) {
   test_case test;
   add_step(test, test.input(shape{4, 4, 4}));
-  return most_slices_of(test);
+  return most_slices(optimized(test));
 }
 
 #define SLICES(...) most_slices_after([](test_case& t, [[maybe_unused]] const primitive_id& x) { t.add(__VA_ARGS__); })
@@ -71,27 +71,28 @@ TEST(slices, are_refused_where_one_does) {
 TEST(slices, are_refused_where_a_ports_items_are_interleaved) {
   test_case test;
   test.add(softmax("", test.input(shape{4, 4, 4, 4}, data_types::f32, format::yxfb)));
-  EXPECT_EQ(most_slices_of(test), 1);
+  EXPECT_EQ(most_slices(optimized(test)), 1);
 }
 
-// The block's widest layer touches 53 kB for each image.
+// The block's widest layer touches 1.3 MB for each image.
 engine engine_with_cache_for_two_images() {
   engine changed;
   device_info& info = changed.get_state().target.info;
-  info.core_cache_bytes = (64 << 10) / info.compute_units;
-  info.shared_cache_bytes = 100 << 10;
+  info.compute_units = std::min<int64_t>(info.compute_units, 2);
+  info.core_cache_bytes = (1 << 20) / info.compute_units;
+  info.shared_cache_bytes = 4 << 20;
   return changed;
 }
 
 // Neither the images nor the results have a size that keeps a slice aligned.
 test_case block_of(int64_t batch, int64_t classes = 7) {
   test_case test;
-  const primitive_id x = test.input(shape{batch, 3, 15, 17});
+  const primitive_id x = test.input(shape{batch, 3, 79, 81});
   const primitive_id wide = test.add(
       convolution::with("", x, {test.constant(shape{49, 3, 3, 3})}, {.window = {.pad = {1}}, .relu_slope = 0}));
   const primitive_id back = test.add(convolution::with("", wide, {test.constant(shape{3, 49, 1, 1})}, {}));
   const primitive_id sum = test.add(eltwise("sum", back, x, eltwise_mode::sum));
-  test.add(fully_connected("scores", sum, test.constant(shape{classes, 765})));
+  test.add(fully_connected("scores", sum, test.constant(shape{classes, 3 * 79 * 81})));
   test.options.outputs = {"sum", "scores"};
   return test;
 }
@@ -110,8 +111,29 @@ TEST(slices, of_a_batch_that_outgrows_the_cache_give_the_whole_result) {
 
 TEST(slices, are_not_taken_if_the_batch_fits_or_the_weights_outweigh_it) {
   const device_info device = engine_with_cache_for_two_images().get_info();
-  for (const test_case& test : {block_of(2), block_of(6, 500)})
+  for (const test_case& test : {block_of(2), block_of(6, 200)})
     EXPECT_THAT(test.planned(test.options, device), Each(Field(&launch_info::result, EndsWith("]"))));
+}
+
+TEST(slices, are_not_taken_if_only_tiny_ones_divide_the_batch) {
+  const auto slices_of = [](int64_t rows) {
+    test_case test;
+    test.add(normalisation("", test.add(softmax("", test.input(shape{rows, 512}), 1)), {1}));
+    return best_slices(optimized(test), engine_with_cache_for_two_images().get_info());
+  };
+  EXPECT_EQ(slices_of(1024), 2);
+  EXPECT_EQ(slices_of(1021), 1);
+}
+
+TEST(slices, do_not_repeat_a_constant_that_is_too_large_to_fold) {
+  const auto slices_of = [](int64_t depth) {
+    test_case test = block_of(6);
+    const primitive_id shift = test.add(gemm("", test.constant(shape{1, depth}), test.constant(shape{depth, 1})));
+    test.options.outputs = {test.add(eltwise("", "scores", shift, eltwise_mode::sum))};
+    return best_slices(optimized(test), engine_with_cache_for_two_images().get_info());
+  };
+  EXPECT_EQ(slices_of(500'000), 3);
+  EXPECT_EQ(slices_of(600'000), 1);
 }
 
 TEST(slices, are_all_profiled_verified_and_saved) {
@@ -122,7 +144,7 @@ TEST(slices, are_all_profiled_verified_and_saved) {
 
   double operations = 0;
   for (const launch_info& launch : sliced.profile(1).launches) operations += launch.operations;
-  EXPECT_EQ(operations, 2 * 6 * (255 * 49 * (27 + 3) + 7 * 765));
+  EXPECT_EQ(operations, 2 * 6 * 79 * 81 * (49 * (27 + 3) + 7 * 3));
 
   const std::vector<launch_check> checks = sliced.verify();
   EXPECT_EQ(checks.size(), 3);
