@@ -116,8 +116,11 @@ class kernel_selector {
   candidates in_order(const node& work, candidates all, std::string& note) {
     kernel_family family = context_.options.kernels;
     if (family == kernel_family::automatic) family = context_.device.is_gpu ? kernel_family::gpu : kernel_family::cpu;
-    // A forced name, such as "tiled", must not bring work-groups to a CPU whose own kernel refuses the job.
-    std::erase_if(all, [&](const candidate& any) { return any.family == kernel_family::gpu && family != any.family; });
+    // A forced name, such as "tiled", must bring neither work-groups to a CPU nor a CPU's large stacks to a GPU.
+    std::erase_if(all, [&](const candidate& any) {
+      if (any.family == family) return false;
+      return any.family == kernel_family::gpu || (any.family == kernel_family::cpu && context_.device.is_gpu);
+    });
     for (const candidate& any : all) offered_.insert(any.algorithm);
     const auto own = std::find_if(work.origins.begin(), work.origins.end(),
                                   [&](const primitive_id& id) { return context_.options.algorithms.contains(id); });

@@ -71,6 +71,11 @@ TEST(planner, keeps_within_the_limits_of_each_kind_of_gpu) {
   EXPECT_GT(most_local_bytes, mali_gpu.local_memory_bytes) << "no limit was put to the test";
 }
 
+TEST(planner, a_forced_algorithm_brings_no_cpu_kernel_to_a_gpu) {
+  for (const step& launch : plan_for(network_layers(data_types::f32, 1), nvidia_gpu, {.algorithm = "winograd"}).steps)
+    EXPECT_THAT(launch.info.kernel, ::testing::Not(StartsWith("cpu/")));
+}
+
 std::vector<std::string> product_kernels(const device_info& gpu, data_types type, int64_t rows, int64_t columns,
                                          int64_t depth) {
   large_layers layers(type);
