@@ -86,10 +86,10 @@ TEST_F(patterns, the_mean_of_a_sliding_window_does_not_read_its_result_again) {
                        data_types::f32)),
            {2, 3});
   options.kernels = kernel_family::cpu;
-  // The smallest image has 6 kB.
+  // The smallest image has 6 kB. A tile leaves one partial mean, and its width depends on the registers.
   const auto is_small = ::testing::Lt(2000);
   std::vector<double> read;
-  for (const launch_info& launch : check_with(options)) {
+  for (const launch_info& launch : check_with(options, engine_with_vectors(8, 32))) {
     if (launch.kernel == "generic/reduce") read.push_back(launch.bytes);
   }
   EXPECT_THAT(read, ::testing::ElementsAre(is_small, is_small, is_small, is_small));
