@@ -100,7 +100,22 @@ TEST(convolution, stems_whose_lines_a_tile_divides_or_does_not) {
                                    {.window = {.stride = {2}, .pad = {1}}}));
     test.add(activation("", sums, width == 32 ? activation_func::silu : activation_func::relu));
   }
-  test.check_with({.kernels = kernel_family::cpu, .algorithm = "tiled"});
+  for (const int registers : {16, 32})
+    test.check_with({.kernels = kernel_family::cpu, .algorithm = "tiled"},
+                    engine_with_vectors(registers / 2, registers));
+}
+
+TEST(convolution, a_heavy_epilogue_shrinks_a_tile_only_where_registers_are_many) {
+  const auto kernel = [](activation_func function, int registers) {
+    test_case test;
+    const primitive_id image = test.input(shape{1, 40, 60, 60}, data_types::f32, format::byxf);
+    const primitive_id sums = test.add(convolution::with("", image, {test.constant(shape{240, 40, 1, 1})}, {}));
+    test.add(activation("", sums, function));
+    const device_info device = engine_with_vectors(8, registers).get_info();
+    return test.planned({.kernels = kernel_family::cpu, .algorithm = "tiled"}, device).at(0).kernel;
+  };
+  EXPECT_EQ(kernel(activation_func::silu, 16), kernel(activation_func::relu, 16));
+  EXPECT_NE(kernel(activation_func::silu, 32), kernel(activation_func::relu, 32));
 }
 
 TEST(convolution, depthwise) {

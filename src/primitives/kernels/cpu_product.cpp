@@ -60,7 +60,8 @@ std::vector<cpu_tile> ranked_tiles(const kernel_job& job, const contraction& out
   if (step.in_pairs || rows == 1) return cpu_tile::ranked(job.device, rows, outline.columns(), step);
   int64_t most_rows = cpu_tile::most_scattered_rows;
   // To run amid the next tile's sums, a heavy epilogue needs registers of its own, and a turn for each row.
-  if (step.group <= 2 && !std::ranges::all_of(outline.target.epilogue.terms, is_light)) {
+  const bool is_heavy = !std::ranges::all_of(outline.target.epilogue.terms, is_light);
+  if (is_heavy && step.group <= 2 && cpu_tile::may_store_late(job.device)) {
     step.spare_registers = job.device.vector_registers / (outline.depth() <= 16 ? 4 : 5);
     if (outline.depth() <= 32) most_rows = 8;
   }

@@ -141,6 +141,7 @@ void add_tiled_product(step_list& steps, const contraction& given, const cpu_til
 
   kernel_builder kernel(steps, "cpu/product", tile.lanes);
   define_sum(kernel, whole, tile, cut);
+  kernel.constant("MAY_STORE_LATE", cpu_tile::may_store_late(steps.device()));
   kernel.constant("STAGES_LEFT", cut.stages_left);
   (tile.step.in_pairs ? define_paired_operands : define_plain_operands)(kernel, steps, whole, tile, cut);
   // Parked sums never pass the budget by more than a row of tiles, so other lengths share the kernel.

@@ -34,6 +34,9 @@ struct cpu_tile {
     return job.sizes_vary && rows > 1 ? 1 << 20 : rows;
   }
 
+  /// Whether a tile may be stored during the next. With 16 registers, the sums cannot spare those that it takes.
+  static bool may_store_late(const device_info& device) { return device.vector_registers >= 32; }
+
   /// Rows that lie anywhere each hold a pointer in a general register, of which x86-64 has 16.
   static constexpr int64_t most_scattered_rows = 10;
 
