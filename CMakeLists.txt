@@ -1,6 +1,11 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(topofuse VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A neural-network compiler and runtime on OpenCL")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "topofuse needs GCC 16, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Name another in CXX, and use a new build folder.")
+endif()
 
 option(TOPOFUSE_BUILD_COMMAND "Build the topofuse command" ${PROJECT_IS_TOP_LEVEL})
 option(TOPOFUSE_BUILD_PYTHON "Build the Python module, which needs nanobind and NumPy" OFF)
@@ -10,15 +15,14 @@ option(TOPOFUSE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF) # There are none, and the scan would preprocess each file twice.
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# GCC 12 reports overlaps, overflows and bad frees that are not there inside std::string and std::vector.
-add_compile_options(-Wall -Wextra -Wpedantic
-                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-array-bounds;-Wno-stringop-overflow;-Wno-free-nonheap-object>")
+add_compile_options(-Wall -Wextra -Wpedantic)
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 find_package(OpenCL REQUIRED)
@@ -47,7 +51,7 @@ add_library(topofuse SHARED)
 add_library(topofuse::topofuse ALIAS topofuse)
 target_link_libraries(topofuse PRIVATE $<BUILD_INTERFACE:topofuse_objects>)
 target_include_directories(topofuse PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/api> $<INSTALL_INTERFACE:include>)
-target_compile_features(topofuse PUBLIC cxx_std_20)
+target_compile_features(topofuse PUBLIC cxx_std_23)
 set_target_properties(topofuse PROPERTIES VERSION ${PROJECT_VERSION}
                                           SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 

@@ -122,12 +122,11 @@ class kernel_selector {
       return any.family == kernel_family::gpu || (any.family == kernel_family::cpu && context_.device.is_gpu);
     });
     for (const candidate& any : all) offered_.insert(any.algorithm);
-    const auto own = std::find_if(work.origins.begin(), work.origins.end(),
-                                  [&](const primitive_id& id) { return context_.options.algorithms.contains(id); });
+    const auto own = std::ranges::find_if(
+        work.origins, [&](const primitive_id& id) { return context_.options.algorithms.contains(id); });
     const bool is_own = own != work.origins.end();
     const std::string& forced = is_own ? context_.options.algorithms.at(*own) : context_.options.algorithm;
-    const auto named =
-        std::find_if(all.begin(), all.end(), [&](const candidate& any) { return any.algorithm == forced; });
+    const auto named = std::ranges::find_if(all, [&](const candidate& any) { return any.algorithm == forced; });
     const bool is_forced =
         std::any_of(named, all.end(), [&](const candidate& any) { return any.algorithm == forced && any.emit; });
     if (is_forced) served_.insert(is_own ? *own : "");
@@ -142,7 +141,7 @@ class kernel_selector {
       return !any.emit ||
              (is_forced ? any.algorithm != forced : any.family != family && any.family != kernel_family::generic);
     });
-    std::stable_sort(all.begin(), all.end(), [&](const candidate& a, const candidate& b) {
+    std::ranges::stable_sort(all, [&](const candidate& a, const candidate& b) {
       return std::pair(a.family != family, a.cost) < std::pair(b.family != family, b.cost);
     });
     return all;
@@ -172,7 +171,7 @@ void choose_kernels(const graph& whole, const placement& places, plan& result, c
     const std::vector<node*> sources = reader->sources();
     const std::string_view kind = reader->operation.kind();
     return (kind == "convolution" || kind == "pooling") && sources[0] == &value &&
-           std::count(sources.begin(), sources.end(), &value) == 1;
+           std::ranges::count(sources, &value) == 1;
   };
   kernel_selector selector(places, result, context);
   for (const node* work : whole.nodes()) {

@@ -16,8 +16,7 @@ namespace {
 strided after_copy(const strided& source, const integers& sizes) {
   const int64_t inner = strided::row_major(source.sizes).strides[source.fastest_axis()];
   const integers steps = strided::row_major(sizes).strides;
-  const int64_t axis =
-      std::find_if(steps.begin(), steps.end(), [&](int64_t step) { return step <= inner; }) - steps.begin();
+  const int64_t axis = std::ranges::find_if(steps, [&](int64_t step) { return step <= inner; }) - steps.begin();
   const strided kept = strided::dense(sizes, joined(other_axes({axis}, static_cast<int>(sizes.size())), {axis}));
   return kept.reshaped(source.sizes) ? kept : strided::row_major(sizes);
 }

@@ -25,7 +25,7 @@ void fold_constants(graph& whole, reach limit) {
   const readers_of readers(whole);
   for (node* value : whole.nodes()) {
     const std::vector<node*> sources = value->sources();
-    if (sources.empty() || !std::all_of(sources.begin(), sources.end(), std::mem_fn(&node::is_constant))) continue;
+    if (sources.empty() || !std::ranges::all_of(sources, std::mem_fn(&node::is_constant))) continue;
     const auto is_another_primitive = [&](const node* reader) { return reader->origins != value->origins; };
     const bool is_declared = readers.is_output(*value) ||
                              std::any_of(readers.all(*value).begin(), readers.all(*value).end(), is_another_primitive);

@@ -76,7 +76,7 @@ void fold_scales_into_weights(graph& whole) {
            absorb(map, *readers.sole(*chain.back()), *chain.back(), feature_axis)) {
       chain.push_back(readers.sole(*chain.back()));
     }
-    const bool is_scaled = std::count(map.scale.begin(), map.scale.end(), 1) < features;
+    const bool is_scaled = std::ranges::count(map.scale, 1) < features;
     if (!is_scaled && chain.size() < 3) continue;
 
     if (is_scaled) {

@@ -21,7 +21,7 @@ void merge(const node& producer, node& reader) {
   const auto terms_of = [&](const std::vector<node*>& sources, int produced) {
     std::vector<int> terms;
     for (node* source : sources) {
-      const std::size_t known = std::find(operands.begin(), operands.end(), source) - operands.begin();
+      const std::size_t known = std::ranges::find(operands, source) - operands.begin();
       if (source != &producer && known == operands.size()) {
         operands.push_back(source);
         operand_terms.push_back(merged.add_operand(static_cast<int>(known), source->type.type));
@@ -53,19 +53,18 @@ class fuser {
         return has_own_kernel_[operand->index] && readers_.sole(*operand) != nullptr &&
                operand->type.shape == value->type.shape;
       };
-      has_own_kernel_[value->index] = value->is_pointwise()
-                                          ? std::any_of(value->operands.begin(), value->operands.end(), brings_kernel)
-                                          : has_store(*value);
+      has_own_kernel_[value->index] =
+          value->is_pointwise() ? std::ranges::any_of(value->operands, brings_kernel) : has_store(*value);
     }
   }
 
   void try_to_fuse(node& producer) {
     const std::vector<node*>& readers = readers_.all(producer);
     const auto reads_as_operand = [&](const node* reader) {
-      return std::count(reader->operands.begin(), reader->operands.end(), &producer) > 0;
+      return std::ranges::contains(reader->operands, &producer);
     };
-    const auto reader = std::find_if(readers.begin(), readers.end(),
-                                     [&](const node* any) { return reads_as_operand(hosts_[any->index]); });
+    const auto reader =
+        std::ranges::find_if(readers, [&](const node* any) { return reads_as_operand(hosts_[any->index]); });
     if (!has_store(producer) || reader == readers.end()) return;
     node& host = *hosts_[(*reader)->index];
     if (const std::string refusal = refusal_of(producer, host); !refusal.empty()) {
@@ -83,7 +82,7 @@ class fuser {
     const auto is_parameter = [&](const node* operand) { return operand == &producer || operand->is_constant(); };
     return host.is_pointwise() && size_of(producer.type.type) < size_of(host.type.type) && reader != nullptr &&
            reader->operation.kind() == "convolution" && reader->inputs[0] == &host &&
-           std::all_of(host.operands.begin(), host.operands.end(), is_parameter);
+           std::ranges::all_of(host.operands, is_parameter);
   }
 
   std::string refusal_of(const node& producer, const node& host) const {
@@ -92,7 +91,7 @@ class fuser {
     for (const node* reader : readers_.all(producer)) {
       if (hosts_[reader->index] != &host) return fmt::format("\"{}\" reads it too", hosts_[reader->index]->name);
     }
-    if (std::count(host.inputs.begin(), host.inputs.end(), &producer) > 0) return "that kernel reads it too";
+    if (std::ranges::contains(host.inputs, &producer)) return "that kernel reads it too";
     if (producer.type.shape != host.type.shape) return "it is broadcast there";
     if (is_widened_at_a_load(producer, host)) return "a convolution widens it as it loads";
     if (!host.is_pointwise() && has_own_kernel_[producer.index]) return "another kernel already stores that";

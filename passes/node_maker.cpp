@@ -67,8 +67,8 @@ bool known_values::has(node& value) {
   const auto is_done = [&](const node* any) { return is_known_.contains(any); };
   visit_sources_first(&value, is_done, [&](const node* any) {
     const std::vector<node*> sources = any->sources();
-    is_known_[any] = !any->is_input() && std::all_of(sources.begin(), sources.end(),
-                                                     [&](const node* source) { return is_known_.at(source); });
+    is_known_[any] =
+        !any->is_input() && std::ranges::all_of(sources, [&](const node* source) { return is_known_.at(source); });
   });
   return is_known_.at(&value);
 }

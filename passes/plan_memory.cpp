@@ -115,7 +115,7 @@ void pack(const std::vector<lifetime>& lifetimes, plan& result, const device_inf
       taken.emplace_back(arena * device.max_allocation_bytes + other->held->arena_offset, other->size());
     }
     placed.add(next);
-    std::sort(taken.begin(), taken.end());
+    std::ranges::sort(taken);
     int64_t start = 0;
     for (const auto& [offset, size] : taken) {
       if (start + next.size() <= offset) break;
@@ -139,8 +139,7 @@ void pack(const std::vector<lifetime>& lifetimes, plan& result, const device_inf
 void plan_memory(plan& result, const device_info& device) {
   check_limits(result, device);
   std::vector<lifetime> lifetimes = working_lifetimes(result);
-  std::stable_sort(lifetimes.begin(), lifetimes.end(),
-                   [](const lifetime& a, const lifetime& b) { return a.size() > b.size(); });
+  std::ranges::stable_sort(lifetimes, [](const lifetime& a, const lifetime& b) { return a.size() > b.size(); });
   if (!device.is_gpu && device.compute_units == 2 && !lifetimes.empty()) {
     const int64_t most_bytes =
         std::min(most_alive(lifetimes, result.steps.size()) * 6 / 5, device.max_allocation_bytes);

@@ -77,8 +77,8 @@ node* quantized_weights(node_maker& make, const float_layer& layer) {
 }
 
 int64_t position_in(const calibration_table& table, const float_layer& layer) {
-  const auto entry = std::find_if(table.layers.begin(), table.layers.end(),
-                                  [&](const calibrated_layer& any) { return any.name == layer.name; });
+  const auto entry =
+      std::ranges::find_if(table.layers, [&](const calibrated_layer& any) { return any.name == layer.name; });
   if (entry == table.layers.end())
     reject("the calibration table is for another model: it has no layer \"{}\"", layer.name);
   if (const std::string found = layer.fingerprint(); entry->weights != found) {
@@ -124,7 +124,7 @@ void quantize(graph& whole, const calibration_table* table, node* switches) {
   if (table != nullptr && layers.empty() && !table->layers.empty())
     reject("the calibration table is for another model: this one has no f32 layer \"{}\"", table->layers[0].name);
   std::vector<node*> products(layers.size());
-  std::transform(layers.begin(), layers.end(), products.begin(), std::mem_fn(&float_layer::product));
+  std::ranges::transform(layers, products.begin(), std::mem_fn(&float_layer::product));
   narrowed_inputs inputs(whole, products);
   std::map<std::tuple<node*, float, float>, node*> narrowed;
 

@@ -30,12 +30,12 @@ bool keeps_to_axis_0(const node& work) {
   if (const auto* part = any.as<crop>()) return part->start[0] == 0 && (part->step.empty() || part->step[0] == 1);
   if (const auto* resize = any.as<resample>()) return resize->options.scales[0] == 1;
   if (const auto* soft = any.as<softmax>()) return soft->axis != 0;
-  if (const auto* norm = any.as<normalisation>()) return std::ranges::count(norm->axes, 0) == 0;
+  if (const auto* norm = any.as<normalisation>()) return !std::ranges::contains(norm->axes, 0);
   if (any.as<attention>() != nullptr) return work.type.shape.rank() > 2;
   // If one of these leaves the size of axis 0, it leaves the axis.
   constexpr std::array others{border::kind, broadcast::kind, concatenation::kind, convolution::kind,
                               gemm::kind,   pooling::kind,   reduce::kind};
-  return std::ranges::count(others, any.kind()) > 0;
+  return std::ranges::contains(others, any.kind());
 }
 
 bool can_be_sliced(const node& work, const std::vector<bool>& varies) {

@@ -11,7 +11,7 @@ namespace {
 
 using numbers = std::vector<double>;
 
-bool are_zero(const numbers& values) { return std::count(values.begin(), values.end(), 0) == std::ssize(values); }
+bool are_zero(const numbers& values) { return std::ranges::count(values, 0) == std::ssize(values); }
 
 // Whether it widens bytes, with a zero point that their own type can hold.
 bool widens_bytes(const conversion& widening, known_values& known) {

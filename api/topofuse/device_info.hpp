@@ -36,7 +36,7 @@ struct device_info {
   /// What the kernels may use beyond OpenCL 1.2.
   std::vector<std::string> fast_paths{};
 
-  bool has(std::string_view fast_path) const { return std::ranges::find(fast_paths, fast_path) != fast_paths.end(); }
+  bool has(std::string_view fast_path) const { return std::ranges::contains(fast_paths, fast_path); }
 };
 
 }  // namespace topofuse

@@ -32,7 +32,7 @@ std::pair<const input_layout*, std::string> match_input(const std::string& text,
     names += fmt::format(" \"{}\"", input.id);
   }
   if (named != nullptr) return {named, text.substr(named->id.size() + 1)};
-  const bool is_path = text.find('=') == std::string::npos || std::filesystem::exists(text);
+  const bool is_path = !text.contains('=') || std::filesystem::exists(text);
   if (inputs.size() == 1 && is_path) return {inputs.data(), text};
   throw model_error(fmt::format("--input {}: expected NAME=FILE, and the model's inputs are:{}", text, names));
 }

@@ -50,7 +50,7 @@ std::string escaped(std::string_view text, bool for_graphviz = false) {
   std::string safe;
   for (const char letter : text) {
     if (letter == '\\' && for_graphviz) safe += '\\';
-    if (std::string_view("<>&\"'").find(letter) != std::string_view::npos) {
+    if (std::string_view("<>&\"'").contains(letter)) {
       safe += fmt::format("&#{};", static_cast<int>(letter));
     } else {
       safe += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;

@@ -29,7 +29,7 @@ void print_top(const memory& result, std::size_t top, const std::vector<std::str
   const std::vector<double> scores = result.to_reals();
   std::vector<std::size_t> order(class_count(result));
   for (std::size_t row = 0; row < scores.size(); row += order.size()) {
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     // NaN comes first, where it will be noticed.
     std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) {
       return std::isnan(scores[row + index]) ? HUGE_VAL : scores[row + index];

@@ -16,8 +16,7 @@ int run_axes(const store_target& target) {
     const auto is_broken = [&](const placed_tensor& tensor) {
       return tensor.view.permuted(counting(rank - axes, rank)).coalesced().rank() > 1;
     };
-    if (is_broken(target.output) || std::any_of(target.operands.begin(), target.operands.end(), is_broken))
-      return axes - 1;
+    if (is_broken(target.output) || std::ranges::any_of(target.operands, is_broken)) return axes - 1;
   }
   return rank;
 }

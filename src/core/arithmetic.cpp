@@ -7,13 +7,11 @@
 
 namespace topofuse {
 
-int64_t product(const integers& values) {
-  return std::accumulate(values.begin(), values.end(), int64_t{1}, std::multiplies<>());
-}
+int64_t product(const integers& values) { return std::ranges::fold_left(values, int64_t{1}, std::multiplies<>()); }
 
 integers counting(int64_t first, int64_t last) {
   integers values(std::max<int64_t>(last - first, 0));
-  std::iota(values.begin(), values.end(), first);
+  std::ranges::iota(values, first);
   return values;
 }
 
@@ -43,7 +41,7 @@ int64_t checked_axis(int64_t axis, int rank) {
 integers checked_axes(const integers& axes, int rank) {
   integers sorted;
   for (const int64_t axis : axes) sorted.push_back(checked_axis(axis, rank));
-  std::sort(sorted.begin(), sorted.end());
+  std::ranges::sort(sorted);
   if (std::adjacent_find(sorted.begin(), sorted.end()) != sorted.end()) reject("{} repeats an axis", to_string(axes));
   return sorted;
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace topofuse {
 
@@ -17,7 +18,7 @@ bool is_float(data_types type) {
 std::string_view to_string(data_types type) {
   constexpr std::array names{"f32", "f16", "bf16", "f64", "i8",  "u8",     "i16",
                              "u16", "i32", "u32",  "i64", "u64", "boolean"};
-  return names.at(static_cast<std::size_t>(type));
+  return names.at(std::to_underlying(type));
 }
 
 float16::float16(float value) {

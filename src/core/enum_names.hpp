@@ -43,7 +43,7 @@ std::string_view name_of(Enum value) {
 template <class Enum>
 std::optional<Enum> enumerator_named(std::string_view name) {
   const std::vector<std::string_view>& names = enumerator_names<Enum>();
-  const auto found = std::find(names.begin(), names.end(), name);
+  const auto found = std::ranges::find(names, name);
   return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
 }
 

@@ -22,7 +22,7 @@ void require_read(bool succeeded) {
 }  // namespace
 
 file_bytes map_file(const std::filesystem::path& file) {
-  struct stat status {};
+  struct stat status{};
   // Looking before opening keeps a named pipe from blocking.
   require_read(stat(file.c_str(), &status) == 0);
   if (!S_ISREG(status.st_mode))

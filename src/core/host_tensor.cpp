@@ -51,8 +51,7 @@ template <class Number>
 host_tensor host_tensor::from(const tensor_type& of, const std::vector<Number>& values) {
   if (std::ssize(values) != of.shape.count()) reject("{} values do not fill {}", values.size(), to_string(of.shape));
   host_tensor result = zeros(of);
-  with_type(of.type,
-            [&]<class T>(T) { std::transform(values.begin(), values.end(), result.data<T>(), converted<T, Number>); });
+  with_type(of.type, [&]<class T>(T) { std::ranges::transform(values, result.data<T>(), converted<T, Number>); });
   return result;
 }
 

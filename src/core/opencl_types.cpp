@@ -1,13 +1,14 @@
 #include "core/opencl_types.hpp"
 
 #include <array>
+#include <utility>
 
 namespace topofuse {
 
 std::string stored_type(data_types type) {
   constexpr std::array names{"float",  "half", "ushort", "double", "char",  "uchar", "short",
                              "ushort", "int",  "uint",   "long",   "ulong", "uchar"};
-  return names.at(static_cast<std::size_t>(type));
+  return names.at(std::to_underlying(type));
 }
 
 std::string computed_type(data_types type, int lanes) {

@@ -12,8 +12,7 @@ namespace {
 #define REFERENCE(formula) \
   []<class N>([[maybe_unused]] N x, [[maybe_unused]] N y, [[maybe_unused]] N z) -> N { return formula; }
 // The formula is both C++ and OpenCL C.
-#define SAME(formula) \
-  { #formula, REFERENCE(formula) }
+#define SAME(formula) {#formula, REFERENCE(formula)}
 #define BOTH(code, formula) \
   {code, REFERENCE(formula)}, { code, REFERENCE(formula) }
 #define TEST(condition, formula) BOTH(condition " ? ($)1 : ($)0", formula), true

@@ -49,7 +49,7 @@ integers strided::order() const {
     weights[axis] = moves ? std::abs(strides[axis]) : axis > 0 ? weights[axis - 1] : INT64_MAX;
   }
   integers axes = counting(0, rank());
-  std::stable_sort(axes.begin(), axes.end(), [&](int64_t a, int64_t b) { return weights[a] > weights[b]; });
+  std::ranges::stable_sort(axes, [&](int64_t a, int64_t b) { return weights[a] > weights[b]; });
   return axes;
 }
 
@@ -61,7 +61,7 @@ int64_t strided::fastest_axis() const {
   return fastest;
 }
 
-bool strided::repeats() const { return std::ranges::count(coalesced().strides, 0) > 0; }
+bool strided::repeats() const { return std::ranges::contains(coalesced().strides, 0); }
 
 bool strided::same_positions(const strided& other) const {
   if (sizes != other.sizes || offset != other.offset) return false;
@@ -163,7 +163,7 @@ integers padding_values(const tensor& amounts, const layout& stored) {
   std::fill(aligned.spatial.begin() + std::max(amounts.rank - 2, 0), aligned.spatial.end(), 0);
   aligned.rank = stored.size.rank;
   integers values = aligned.values();
-  if (std::any_of(values.begin(), values.end(), [](int64_t value) { return value < 0; })) {
+  if (std::ranges::any_of(values, [](int64_t value) { return value < 0; })) {
     reject("a layout's padding cannot be negative, but is {}", to_string(values));
   }
   return values;
@@ -173,7 +173,7 @@ shape padded_shape(const layout& stored) {
   integers sizes = stored.get_shape().sizes();
   for (const tensor& side : {stored.data_padding.lower, stored.data_padding.upper}) {
     const integers amounts = padding_values(side, stored);
-    std::transform(sizes.begin(), sizes.end(), amounts.begin(), sizes.begin(), std::plus<>());
+    std::ranges::transform(sizes, amounts, sizes.begin(), std::plus<>());
   }
   return shape(sizes);
 }

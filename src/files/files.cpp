@@ -39,8 +39,7 @@ bool is_utf8_text(std::string_view text) {
   const auto& decoder = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
   const auto* start = reinterpret_cast<const char8_t*>(text.data());
   std::mbstate_t state{};
-  return decoder.length(state, start, start + text.size(), text.size()) == std::ssize(text) &&
-         text.find('\0') == std::string_view::npos;
+  return decoder.length(state, start, start + text.size(), text.size()) == std::ssize(text) && !text.contains('\0');
 }
 
 }  // namespace
@@ -80,7 +79,7 @@ memory load_input(const std::filesystem::path& file, const input_layout& input, 
 bool is_input_file(const std::filesystem::path& file) {
   constexpr std::string_view extensions[] = {".npy", ".pb", ".jpg", ".jpeg", ".png"};
   // macOS leaves a "._" file beside each one that it copies.
-  return !file.filename().string().starts_with('.') && std::ranges::count(extensions, extension_of(file)) > 0;
+  return !file.filename().string().starts_with('.') && std::ranges::contains(extensions, extension_of(file));
 }
 
 void save_text(const std::filesystem::path& file, std::string_view text) { write_whole_file(file, text); }

@@ -2,7 +2,6 @@
 // shrinks and is renormalised at the edges, weights have 22 fractional bits, and each of the two passes rounds.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "files/image.hpp"
 
@@ -37,7 +36,7 @@ std::vector<taps> taps_along(std::int64_t source_size, const resampling& axis, i
     for (std::int64_t at = first; at < end; ++at) {
       weights.push_back(filter_weight(filter, (static_cast<double>(at) + 0.5 - centre) / stretch));
     }
-    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    const double total = std::ranges::fold_left(weights, 0.0, std::plus());
     taps& added = all.emplace_back(taps{first, {}});
     for (const double weight : weights) added.weights.push_back(std::llround(weight / total * (1 << fraction_bits)));
   }

@@ -21,8 +21,7 @@ constexpr std::size_t member_count() {
   if constexpr (sizeof...(Members) <= most_members) {
     if (const std::size_t more = member_count<T, Members..., any_member>(); more > 0) return more;
   }
-  return requires { T{Members()...}; }
-  ? sizeof...(Members) : 0;
+  return requires { T{Members()...}; } ? sizeof...(Members) : 0;
 }
 
 template <class T>

@@ -20,8 +20,10 @@ template <template <class...> class Template, class... Parts>
 inline constexpr bool is_a<Template<Parts...>, Template> = true;
 
 template <class T, class Visit>
-requires requires(T& value, Visit& visit) { value.fields(visit); }
-void visit_fields(T& value, Visit& visit) { value.fields(visit); }
+  requires requires(T& value, Visit& visit) { value.fields(visit); }
+void visit_fields(T& value, Visit& visit) {
+  value.fields(visit);
+}
 
 template <class First, class Second>
 void visit_fields(std::pair<First, Second>& value, auto& visit) {

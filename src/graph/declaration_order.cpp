@@ -31,7 +31,7 @@ void topology::add_one(const primitive& added) {
   std::erase(names, "");
   names.push_back(added.id());
   for (const primitive_id& name : names) {
-    if (names_.contains(name) || std::count(names.begin(), names.end(), name) > 1)
+    if (names_.contains(name) || std::ranges::count(names, name) > 1)
       reject("{}: the name \"{}\" is already taken", title_of(added), name);
   }
   names_.insert(names.begin(), names.end());

@@ -27,7 +27,7 @@ primitive_ids names_of(const std::vector<node*>& nodes) {
 }
 
 void add_once(primitive_ids& names, const primitive_id& name) {
-  if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+  if (!std::ranges::contains(names, name)) names.push_back(name);
 }
 
 // Inside a quoted Graphviz label, which also expands HTML entities.

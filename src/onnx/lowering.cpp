@@ -127,7 +127,7 @@ topology to_topology(model source) {
     return name;
   };
   for (node& each : source.main.nodes) {
-    const bool is_used = std::any_of(each.outputs.begin(), each.outputs.end(), [](auto& id) { return !id.empty(); });
+    const bool is_used = std::ranges::any_of(each.outputs, [](auto& id) { return !id.empty(); });
     if (is_used) result.add(to_composite(std::move(each), unused_name));
   }
   std::set<primitive_id> listed;

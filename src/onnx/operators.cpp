@@ -56,7 +56,7 @@ void check_attributes(const onnx_operator& row, const node& checked, refusals& u
     }
     const std::vector<std::string_view>& choices = accepted[name];
     for (const std::string& value : values_as_text(given)) {
-      if (!choices.empty() && std::find(choices.begin(), choices.end(), value) == choices.end()) {
+      if (!choices.empty() && !std::ranges::contains(choices, value)) {
         unsupported.add(fmt::format("{} with {}={}", row.name, name, value), checked.name);
       }
     }

@@ -63,7 +63,7 @@ memory from_list(const layout& expected, const auto& list) {
   require_size(expected, expected.count(), list.size(), "values");
   memory result = memory::allocate(expected);
   auto* values = reinterpret_cast<Stored*>(result.pointer<std::byte>().data());
-  std::transform(list.begin(), list.end(), values, [](auto value) { return static_cast<Stored>(value); });
+  std::ranges::transform(list, values, [](auto value) { return static_cast<Stored>(value); });
   return result;
 }
 

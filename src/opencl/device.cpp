@@ -24,7 +24,7 @@ constexpr std::string_view install_advice =
     "pocl-opencl-icd).";
 
 bool has_extension(const cl::Device& found, std::string_view extension) {
-  return (" " + found.getInfo<CL_DEVICE_EXTENSIONS>() + " ").find(fmt::format(" {} ", extension)) != std::string::npos;
+  return (" " + found.getInfo<CL_DEVICE_EXTENSIONS>() + " ").contains(fmt::format(" {} ", extension));
 }
 
 // Drivers count the machine's cores. More workers than this process may run at once would wait for each other.
@@ -144,14 +144,14 @@ std::vector<found_device> find_devices() {
     for (const cl::Device& found : devices) all.emplace_back(describe(found), found);
   }
   if (all.empty()) throw device_error(fmt::format("the OpenCL drivers have no device. {}", install_advice));
-  std::stable_sort(all.begin(), all.end(), [](const found_device& a, const found_device& b) {
+  std::ranges::stable_sort(all, [](const found_device& a, const found_device& b) {
     return std::pair(a.first.is_gpu, a.first.compute_units) > std::pair(b.first.is_gpu, b.first.compute_units);
   });
   return all;
 }
 
 std::string lower_case(std::string text) {
-  std::transform(text.begin(), text.end(), text.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return text;
 }
 
@@ -159,7 +159,7 @@ bool matches(const std::string& selector, const device_info& info, std::size_t i
   if (selector == "cpu" || selector == "gpu") return info.is_gpu == (selector == "gpu");
   if (selector.size() <= 2 && selector.find_first_not_of("0123456789") == std::string::npos)
     return selector.empty() || selector == std::to_string(index);
-  return lower_case(info.name + " " + info.platform).find(selector) != std::string::npos;
+  return lower_case(info.name + " " + info.platform).contains(selector);
 }
 
 }  // namespace

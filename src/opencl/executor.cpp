@@ -116,7 +116,7 @@ struct executor::state {
     in_flight.pop_front();
     for (const memory& values : memories) {
       const auto uses_it = [&](const execution& later) {
-        return std::ranges::count(later.memories, values.get_state(), &memory::get_state) > 0;
+        return std::ranges::contains(later.memories, values.get_state(), &memory::get_state);
       };
       if (std::ranges::any_of(in_flight, uses_it)) continue;
       const std::lock_guard lock(values.get_state()->mutex);

@@ -10,7 +10,7 @@ namespace {
 
 // Intel's compiler declares the integer dot products only in OpenCL C 3.0.
 const char* build_flags(const std::string& source) {
-  return source.find("dot_4x8packed_") == std::string::npos ? "-cl-std=CL1.2 -w" : "-cl-std=CL3.0 -w";
+  return source.contains("dot_4x8packed_") ? "-cl-std=CL3.0 -w" : "-cl-std=CL1.2 -w";
 }
 
 std::string source_key(const step& launch) {

@@ -22,7 +22,7 @@ bool launch_chain::try_to_add(const step& launch, const compiled_kernel& compile
   const std::size_t slots_before = slots_.size();
   std::vector<cl_long> entry{compiled.number, work.work_items};
   for (const binding& bound : launch.bindings) {
-    const auto slot = std::find_if(slots_.begin(), slots_.end(), [&](const placed_tensor& known) {
+    const auto slot = std::ranges::find_if(slots_, [&](const placed_tensor& known) {
       return &locate_.buffer_of(known) == &locate_.buffer_of(bound.tensor);
     });
     entry.insert(entry.end(), {slot - slots_.begin(), locate_.offset_of(bound.tensor)});

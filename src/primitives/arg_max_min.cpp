@@ -26,7 +26,7 @@ host_tensor evaluate(const arg_max_min& rank, const host_tensors& inputs, const 
     const auto is_greater = [](Number a, Number b) { return a > b || (a != a && b == b); };
     return map_lines<Number>(inputs[0], {rank.axis}, result, [&](std::vector<Number>& line) {
       integers order = counting(0, std::ssize(line));
-      std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
+      std::ranges::stable_sort(order, [&](int64_t a, int64_t b) {
         return rank.mode == arg_mode::max ? is_greater(line[a], line[b]) : is_greater(line[b], line[a]);
       });
       line.assign(order.begin(), order.begin() + rank.top_k);

@@ -31,7 +31,7 @@ primitive_id lower(const scale& scaling, lowering& out) {
     const shape sizes = out.shape_of(operand);
     if (input.rank() < 2 || sizes.count() != input[1] || sizes.count() == 1) return operand;
     // [1,1,H,W] may have as many values as there are features by chance. Only a vector is one for each.
-    const bool is_vector = std::count(sizes.sizes().begin(), sizes.sizes().end(), input[1]) == 1;
+    const bool is_vector = std::ranges::count(sizes.sizes(), input[1]) == 1;
     if (!is_vector || out.type_of(operand) != out.type_of(scaling.input)) return operand;
     return out.per_feature(operand, scaling.input, "operand");
   };

@@ -1,4 +1,6 @@
 // What follows from a primitive's fields().
+#include <utility>
+
 #include "core/pointwise_table.hpp"
 #include "primitives/catalog.hpp"
 #include "primitives/rules.hpp"
@@ -27,10 +29,10 @@ std::string text_of(const padding& border) {
 std::string text_of(eltwise_mode mode) { return std::string(function_of(mode).name); }
 std::string text_of(activation_func function) { return std::string(function_of(function).name); }
 std::string text_of(pooling_mode mode) {
-  return std::array{"max", "average", "average_no_padding"}.at(static_cast<int>(mode));
+  return std::array{"max", "average", "average_no_padding"}.at(std::to_underlying(mode));
 }
 std::string text_of(reduce_mode mode) {
-  return std::array{"sum", "mean", "prod", "max", "min"}.at(static_cast<int>(mode));
+  return std::array{"sum", "mean", "prod", "max", "min"}.at(std::to_underlying(mode));
 }
 
 template <class T>

@@ -13,7 +13,7 @@ primitive_id sampled(lowering& out, const primitive_id& second, const integers& 
   const integers step = joined({1, 1}, for_each_axis(stride, wanted.rank() - 2, 1, "eltwise stride"));
   if (step == integers(wanted.rank(), 1)) return second;
   integers sizes = out.shape_of(second).sizes();
-  if (sizes.size() != step.size() || *std::min_element(step.begin(), step.end()) < 1) {
+  if (sizes.size() != step.size() || *std::ranges::min_element(step) < 1) {
     reject("{} cannot be read with the stride {}", out.describe(second), to_string(stride));
   }
   for (int axis = 2; axis < wanted.rank(); ++axis)

@@ -9,7 +9,7 @@
 namespace topofuse {
 
 indexing line_indexing(const strided& view, const integers& axes) {
-  const auto is_in_line = [&](int64_t axis) { return std::find(axes.begin(), axes.end(), axis) != axes.end(); };
+  const auto is_in_line = [&](int64_t axis) { return std::ranges::contains(axes, axis); };
   integers outer;
   integers inner;
   integers line;

@@ -95,9 +95,7 @@ candidates kernels_for_any(const primitive& any, const kernel_job& job) {
 }
 
 bool is_view(const primitive& any) {
-  return dispatch<bool>(any, [](const auto& held) {
-    return requires { view_of(held, strided{}); };
-  });
+  return dispatch<bool>(any, [](const auto& held) { return requires { view_of(held, strided{}); }; });
 }
 
 std::optional<strided> view_of_any(const primitive& any, const strided& input) {

@@ -9,7 +9,7 @@ indexing around(const strided& view, const integers& middle) {
   integers slow;
   integers fast;
   for (const int64_t axis : view.order()) {
-    if (std::find(middle.begin(), middle.end(), axis) == middle.end()) {
+    if (!std::ranges::contains(middle, axis)) {
       fast.push_back(axis);
     } else if (view.sizes[axis] != 1) {
       slow = joined(slow, std::exchange(fast, {}));

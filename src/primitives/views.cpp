@@ -11,7 +11,7 @@ std::optional<strided> view_of(const reshape& change, const strided& input) { re
 primitive_id lower(const reshape& change, lowering& out) {
   const shape before = out.shape_of(change.input);
   integers sizes = change.sizes;
-  if (const auto open = std::find(sizes.begin(), sizes.end(), -1); open != sizes.end()) {
+  if (const auto open = std::ranges::find(sizes, -1); open != sizes.end()) {
     *open = 1;
     *open = before.count() / std::max<int64_t>(shape(sizes).count(), 1);
   }

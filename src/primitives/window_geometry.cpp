@@ -13,7 +13,7 @@ window window::of(const tensor& stride, const tensor& input_offset, const tensor
 }
 
 integers for_each_axis(const integers& given, int rank, int64_t neutral, std::string_view name) {
-  if (std::any_of(given.begin(), given.end(), [](int64_t value) { return value > INT32_MAX || value < -INT32_MAX; })) {
+  if (std::ranges::any_of(given, [](int64_t value) { return value > INT32_MAX || value < -INT32_MAX; })) {
     reject("the {} {} is too large", name, to_string(given));
   }
   if (given.size() == 1) return integers(rank, given[0]);

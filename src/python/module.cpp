@@ -134,9 +134,7 @@ void bind_files(nb::module_& module) {
   nb::class_<model_file>(module, "ModelFile")
       .def(nb::init<std::filesystem::path>(), without_gil())
       .def_static("of_bytes",
-                  [](const nb::bytes& bytes) {
-                    return model_file::of_bytes({bytes.c_str(), bytes.size()});
-                  })
+                  [](const nb::bytes& bytes) { return model_file::of_bytes({bytes.c_str(), bytes.size()}); })
       .def("refuse_to_replace", &model_file::refuse_to_replace)
       .def_prop_ro("topology", &model_file::get_topology, nb::rv_policy::copy);
   module.def("load_labels", load_labels);
@@ -206,8 +204,7 @@ void construct(shared_network* place, const engine& device, const Model& model, 
 }
 
 void bind_networks(nb::module_& module) {
-  module.def(
-      "devices", [] { return require_own_driver(), engine::devices(); }, without_gil());
+  module.def("devices", [] { return require_own_driver(), engine::devices(); }, without_gil());
   nb::class_<engine>(module, "Engine")
       .def(
           "__init__",

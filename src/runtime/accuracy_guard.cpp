@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <unordered_set>
 
 #include "core/errors.hpp"
@@ -99,7 +98,7 @@ class switched_network {
     build_options probing = job_.options.build;
     probing.instrument = [table](graph& whole) {
       const auto is_switches = [](const graph_port& port) { return port.name == switches_name; };
-      quantize(whole, &table, std::find_if(whole.inputs.begin(), whole.inputs.end(), is_switches)->value);
+      quantize(whole, &table, std::ranges::find_if(whole.inputs, is_switches)->value);
       expose_judged_values(whole);
     };
     return {job_.device, model, probing};
@@ -108,7 +107,7 @@ class switched_network {
   named_reals run(std::span<const std::size_t> layers) {
     {
       const mapping<float> is_on = switches_.pointer<float>();
-      std::fill(is_on.begin(), is_on.end(), 0);
+      std::ranges::fill(is_on, 0);
       for (const std::size_t layer : layers) is_on[layer] = 1;
     }
     named_reals results;
@@ -135,8 +134,8 @@ void guard_accuracy(const calibration_job& job, calibration_table& table) {
     }
     job.report("Measuring each layer", i + 1, table.layers.size());
   }
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [&](std::size_t a, std::size_t b) { return table.layers[a].error < table.layers[b].error; });
+  std::ranges::stable_sort(ranked,
+                           [&](std::size_t a, std::size_t b) { return table.layers[a].error < table.layers[b].error; });
 
   // Bisects for how many of the most harmless layers fit the budget together, trying all of them first.
   std::size_t fitting = 0;

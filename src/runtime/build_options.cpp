@@ -6,7 +6,7 @@ namespace topofuse {
 namespace {
 
 template <class Value>
-build_option setting(Value build_options::*member, Value value) {
+build_option setting(Value build_options::* member, Value value) {
   return {[member, value = std::move(value)](build_options& options) { options.*member = value; }};
 }
 

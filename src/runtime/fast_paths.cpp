@@ -45,7 +45,7 @@ bool products_agree(device target, std::string_view fast_path, kernel_family fam
     for (const auto& [id, values] : inputs) trial.set_input_data(id, values);
     const std::map<primitive_id, network_output> results = trial.execute();
     const std::map<primitive_id, memory> expected = interpret(products, inputs);
-    return std::all_of(expected.begin(), expected.end(), [&](const auto& entry) {
+    return std::ranges::all_of(expected, [&](const auto& entry) {
       return results.at(entry.first).get_memory().to_reals() == entry.second.to_reals();
     });
   } catch (const error&) {

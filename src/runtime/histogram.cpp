@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
 namespace topofuse {
 namespace {
@@ -49,7 +48,7 @@ bool histogram::is_finite() const {
 }
 
 value_interval histogram::without_tails(double share) const {
-  const double allowed = share * std::accumulate(counts_.begin(), counts_.end(), 0.0);
+  const double allowed = share * std::ranges::fold_left(counts_, 0.0, std::plus());
   const auto bound = [&](std::uint32_t sign) {
     double passed = 0;
     for (std::uint32_t i = infinite - 1; i > 0; --i) {

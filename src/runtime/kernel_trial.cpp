@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "codegen/copies.hpp"
@@ -91,10 +90,10 @@ std::optional<double> kernel_trial::time(const candidate& wanted, double to_beat
   try {
     const std::shared_ptr<loaded_plan> loaded = executor_.load(plan_for(wanted));
     for (int run = 0; run < most_runs && (run < 2 || best < 2 * to_beat); ++run) {
-      std::fill(evictor_.begin(), evictor_.end(), static_cast<char>(run));
+      std::ranges::fill(evictor_, static_cast<char>(run));
       const std::vector<double> seconds = executor_.run(*loaded, inputs_, {result}, executor::mode::time);
       executor_.retire_finished();
-      best = std::min(best, std::accumulate(seconds.begin(), seconds.end(), 0.0));
+      best = std::min(best, std::ranges::fold_left(seconds, 0.0, std::plus()));
     }
   } catch (const error&) {
     return std::nullopt;  // such as a scratch buffer that the device cannot give

@@ -33,14 +33,14 @@ topology with_frozen_constants(const topology& primitives) {
 }
 
 bool has_unknown_dimension(const std::vector<input_layout>& inputs) {
-  return std::any_of(inputs.begin(), inputs.end(), [](const input_layout& input) {
-    return !std::all_of(input.dimensions.begin(), input.dimensions.end(), std::mem_fn(&dimension::is_known));
+  return std::ranges::any_of(inputs, [](const input_layout& input) {
+    return !std::ranges::all_of(input.dimensions, std::mem_fn(&dimension::is_known));
   });
 }
 
 bool has_narrow_product(const graph& whole) {
   const std::vector<node*> nodes = whole.nodes();
-  return std::any_of(nodes.begin(), nodes.end(), [](const node* work) {
+  return std::ranges::any_of(nodes, [](const node* work) {
     return (work->operation.kind() == "convolution" || work->operation.kind() == "gemm") &&
            size_of(work->inputs[0]->type.type) < 4;
   });
@@ -148,8 +148,7 @@ class network::state {
   void require_output(const primitive_id& id) const {
     primitive_ids names;
     for (const plan_port& port : plan_of(latest()).outputs) names.push_back(port.name);
-    if (std::find(names.begin(), names.end(), id) == names.end())
-      reject("no output is named {}", with_suggestion(id, names));
+    if (!std::ranges::contains(names, id)) reject("no output is named {}", with_suggestion(id, names));
   }
 
   // A kernel may still read an input after another has written an output.
@@ -166,8 +165,7 @@ class network::state {
   }
 
   specialisation& plan_for(const input_binding& inputs) {
-    const auto known =
-        std::find_if(plans_.begin(), plans_.end(), [&](const specialisation& any) { return any.serves(inputs); });
+    const auto known = std::ranges::find_if(plans_, [&](const specialisation& any) { return any.serves(inputs); });
     if (known == plans_.end()) {
       // The first plan is made for its own sizes, as many networks never see others.
       load(compile(inputs, !plans_.empty()));

@@ -12,9 +12,11 @@ namespace topofuse {
 
 // Only the release that wrote a plan reads it, so its members need no names.
 template <class T>
-requires is_one_of<T, compiled_plan, input_binding, plan, plan_port, step, kernel_launch, blas_product, binding,
-                   placed_tensor, strided, launch_info, device_info>
-void visit_fields(T& value, auto& visit) { visit_by_position(value, visit); }
+  requires is_one_of<T, compiled_plan, input_binding, plan, plan_port, step, kernel_launch, blas_product, binding,
+                     placed_tensor, strided, launch_info, device_info>
+void visit_fields(T& value, auto& visit) {
+  visit_by_position(value, visit);
+}
 
 namespace {
 

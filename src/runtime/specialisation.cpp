@@ -62,7 +62,7 @@ std::vector<memory> specialisation::take_outputs(const device& target,
       continue;
     }
     std::vector<memory>& pool = pools_[i];
-    if (const auto free = std::find_if(pool.begin(), pool.end(), is_free); free != pool.end()) {
+    if (const auto free = std::ranges::find_if(pool, is_free); free != pool.end()) {
       outputs.push_back(*free);
       continue;
     }

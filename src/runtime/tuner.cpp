@@ -58,7 +58,7 @@ kernel_chooser make_tuner(const device& target, const build_options& options, co
   const std::filesystem::path file =
       config.cache_file_path.empty() ? cache_folder() / "tuning.json" : std::filesystem::path(config.cache_file_path);
   const std::vector<node*> nodes = whole.nodes();
-  const std::size_t total = std::count_if(nodes.begin(), nodes.end(), is_tuned);
+  const std::size_t total = std::ranges::count_if(nodes, is_tuned);
 
   return [&, cache = tuning_cache(file, target.info), total, done = std::size_t{0}](
              const node& work, const kernel_job& job, const candidates& serving,
@@ -67,8 +67,7 @@ kernel_chooser make_tuner(const device& target, const build_options& options, co
     const std::string workload = workload_of(work, job, serving);
     const std::optional<std::string> known = cache.find(workload);
     std::size_t chosen =
-        std::find_if(serving.begin(), serving.end(), [&](const candidate& any) { return any.name() == known; }) -
-        serving.begin();
+        std::ranges::find_if(serving, [&](const candidate& any) { return any.name() == known; }) - serving.begin();
     const bool may_time = config.mode == tuning_mode::tuning_tune_and_cache;
     if (chosen == serving.size()) {
       const std::optional<std::size_t> winner =

@@ -88,7 +88,7 @@ TEST(fast_paths, each_that_the_device_reports_passes_its_trial) {
   const device& target = test_engine().get_state().target;
   const std::vector<std::string>& enabled = test_engine().get_state().with_gpu_fast_paths().info.fast_paths;
   for (const char* name : {"cl_khr_fp16", "cl_khr_integer_dot_product"})
-    EXPECT_EQ(std::count(enabled.begin(), enabled.end(), name) == 1, target.reports(name)) << name;
+    EXPECT_EQ(std::ranges::count(enabled, name) == 1, target.reports(name)) << name;
 }
 
 }  // namespace

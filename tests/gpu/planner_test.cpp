@@ -32,7 +32,7 @@ topology network_layers(data_types type, int64_t batch) {
 int64_t local_bytes_of(const step& launch) {
   static std::map<std::string, int64_t> known;
   const std::string& source = std::get<kernel_launch>(launch.work).source;
-  if (!launch.info.kernel.starts_with("gpu/")) return source.find("local ") == std::string::npos ? 0 : INT64_MAX;
+  if (!launch.info.kernel.starts_with("gpu/")) return source.contains("local ") ? INT64_MAX : 0;
   static const std::regex details(" (in|with|teams) .*");
   const auto [entry, is_new] = known.try_emplace(std::regex_replace(launch.info.kernel, details, ""));
   if (!is_new) return entry->second;

@@ -20,8 +20,7 @@ model_case read_case(const fs::path& folder) {
   model_case read{.name = folder.filename(), .model = load_onnx(folder / "model.onnx"), .is_checked_by_value = true};
   const auto next = [&](std::string_view kind, std::size_t index) {
     memory values = load_onnx_tensor(folder / "test_data_set_0" / fmt::format("{}_{}.pb", kind, index));
-    if (values.get_layout().data_type != data_types::u16 || read.name.find("BFLOAT16") == std::string::npos)
-      return values;
+    if (values.get_layout().data_type != data_types::u16 || !read.name.contains("BFLOAT16")) return values;
     // Old test data comes from a NumPy without bfloat16, and calls its bits uint16.
     return memory::attach(layout(data_types::bf16, values.get_layout().get_shape()), host_view(values).bytes);
   };

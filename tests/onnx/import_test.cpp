@@ -21,7 +21,7 @@ std::vector<model_case> written_cases() {
     if (!line.empty() && !line.starts_with('#')) texts.back() += line + "\n";
   }
   std::vector<model_case> cases(texts.size());
-  std::transform(texts.begin(), texts.end(), cases.begin(), case_from_text);
+  std::ranges::transform(texts, cases.begin(), case_from_text);
   return cases;
 }
 

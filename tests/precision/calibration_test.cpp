@@ -1,7 +1,7 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
-#include <numeric>
 
 #include "narrow_graphs.hpp"
 #include "runtime/histogram.hpp"
@@ -19,7 +19,7 @@ TEST(histogram, each_method_finds_its_range) {
   histogram seen;
   seen.add(std::span(values).first(1000));
   seen.add(std::span(values).subspan(1000));
-  std::sort(values.begin(), values.end());
+  std::ranges::sort(values);
 
   EXPECT_EQ(seen.whole().least, values.front());
   EXPECT_EQ(seen.whole().greatest, values.back());
@@ -28,7 +28,7 @@ TEST(histogram, each_method_finds_its_range) {
 
   const auto error_in = [&](float least, float greatest) {
     const double step = (greatest - least) / 63;
-    return std::accumulate(values.begin(), values.end(), 0.0, [&](double total, float value) {
+    return std::ranges::fold_left(values, 0.0, [&](double total, float value) {
       return total + std::pow(std::round(std::clamp(value, least, greatest) / step) * step - value, 2);
     });
   };
@@ -42,7 +42,7 @@ TEST(histogram, each_method_finds_its_range) {
 }
 
 double error_over_deviation(const std::vector<double>& actual, const std::vector<double>& exact) {
-  const double mean = std::accumulate(exact.begin(), exact.end(), 0.0) / static_cast<double>(exact.size());
+  const double mean = std::ranges::fold_left(exact, 0.0, std::plus()) / static_cast<double>(exact.size());
   double error = 0;
   double variation = 0;
   for (std::size_t i = 0; i < exact.size(); ++i) {
@@ -76,7 +76,7 @@ TEST(calibrate, the_guard_leaves_the_harmful_layer_in_f32_and_predicts_the_error
   const std::vector<double> given = test.inputs.at(x).to_reals();
   EXPECT_EQ(table.layers[0].name, "boxes");
   EXPECT_TRUE(table.layers[0].is_int8);
-  EXPECT_EQ(table.layers[0].least, *std::min_element(given.begin(), given.end()));
+  EXPECT_EQ(table.layers[0].least, *std::ranges::min_element(given));
   EXPECT_FALSE(table.layers[1].is_int8);
   EXPECT_THAT(table.layers[1].reason, HasSubstr("alone it gives an error of"));
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/memory_state.hpp"
 #include "graph/lower.hpp"
 #include "passes/pipeline.hpp"
@@ -19,10 +21,10 @@ inline std::map<primitive_id, std::string> types_at(const test_case& test, std::
   for (const node* work : whole.nodes()) {
     if (work->operation.kind() != kind) continue;
     const auto is_declared_so = [&](const primitive& any) {
-      return any.kind() == kind && std::count(work->origins.begin(), work->origins.end(), any.id()) > 0;
+      return any.kind() == kind && std::ranges::contains(work->origins, any.id());
     };
     const std::vector<primitive>& declared = test.primitives.get_primitives();
-    const auto own = std::find_if(declared.begin(), declared.end(), is_declared_so);
+    const auto own = std::ranges::find_if(declared, is_declared_so);
     std::string& text = found[own == declared.end() ? work->name : own->id()] = "";
     for (const node* input : work->inputs) text += std::string(to_string(input->type.type)) + " ";
     text += "-> " + std::string(to_string(work->type.type));

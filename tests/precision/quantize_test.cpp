@@ -115,8 +115,7 @@ TEST(quantize, a_clamp_is_left_to_the_cast_only_where_both_give_the_same) {
     test.add(activation("clamp", "first", activation_func::clamp, {low, high}));
     test.add(convolution("second", "clamp", {exact_weights(test, shape{2, 4, 1, 1})}));
     use_table(test, table_for(test, {{"second", positive}}));
-    EXPECT_EQ(graph_view::optimized(test.primitives, test.options).to_text().find("clamp(") == std::string::npos,
-              is_dropped);
+    EXPECT_EQ(!graph_view::optimized(test.primitives, test.options).to_text().contains("clamp("), is_dropped);
     test.check_with(test.options);
   }
 }

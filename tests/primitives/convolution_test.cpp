@@ -9,7 +9,7 @@ using ::testing::HasSubstr;
 
 memory counting_up(const shape& sizes, data_types type = data_types::f32) {
   std::vector<double> values(sizes.count());
-  std::iota(values.begin(), values.end(), 0);
+  std::ranges::iota(values, 0);
   return memory::of_reals(type, sizes, values);
 }
 

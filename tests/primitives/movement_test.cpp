@@ -44,19 +44,13 @@ TEST(movement, impossible_shapes_are_refused) {
     return test.refusal();
   };
   using ::testing::HasSubstr;
-  EXPECT_THAT(refusal([](const primitive_id& x) {
-                return reshape("", x, integers{4, -1});
-              }),
+  EXPECT_THAT(refusal([](const primitive_id& x) { return reshape("", x, integers{4, -1}); }),
               HasSubstr("cannot be reshaped to [4,-1]"));
   EXPECT_THAT(refusal([](const primitive_id& x) { return permute("", x, {0, 0}); }), HasSubstr("repeats an axis"));
-  EXPECT_THAT(refusal([](const primitive_id& x) {
-                return crop("", x, shape{2, 2}, {0, 2});
-              }),
+  EXPECT_THAT(refusal([](const primitive_id& x) { return crop("", x, shape{2, 2}, {0, 2}); }),
               HasSubstr("leave axis 1"));
   EXPECT_THAT(refusal([](const primitive_id& x) { return split("", x, 1, {1, 1}); }), HasSubstr("do not add up"));
-  EXPECT_THAT(refusal([](const primitive_id& x) {
-                return concatenation("", {x, x}, 2);
-              }),
+  EXPECT_THAT(refusal([](const primitive_id& x) { return concatenation("", {x, x}, 2); }),
               HasSubstr("axis 2 does not exist at rank 2"));
 }
 

@@ -31,7 +31,7 @@ def consumer(tmp_path):
 
 def configure(consumer, getting_topofuse, *options):
     (consumer / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.25)
+        cmake_minimum_required(VERSION 4.4)
         project(consumer CXX)
         {getting_topofuse}
         add_executable(consumer main.cpp)

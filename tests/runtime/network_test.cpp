@@ -77,9 +77,7 @@ TEST(network, inputs_must_be_set_and_fit) {
   network compiled(test_engine(), doubling());
   EXPECT_THAT(refusal_of([&] { compiled.execute(); }), HasSubstr("no data was set"));
   EXPECT_THAT(refusal_of([&] { compiled.set_input_data("y", pair_of(1, 2)); }), HasSubstr("no input is named"));
-  EXPECT_EQ(refusal_of([&] {
-              compiled.set_input_data("x", f32_values(shape{1, 2, 1, 1}, {1, 2}));
-            }),
+  EXPECT_EQ(refusal_of([&] { compiled.set_input_data("x", f32_values(shape{1, 2, 1, 1}, {1, 2})); }),
             "x (input_layout): it is declared as f32 [1,1,1,2] bfyx, but was given f32 [1,2,1,1] bfyx");
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "core/memory_state.hpp"
@@ -129,7 +130,7 @@ const named_memories& test_case::expected() const {
 
 std::vector<launch_info> test_case::check_with(build_options chosen, const engine& device) const {
   SCOPED_TRACE(fmt::format("optimize_data {}, family {}, algorithm \"{}\"", chosen.optimize_data,
-                           static_cast<int>(chosen.kernels), chosen.algorithm));
+                           std::to_underlying(chosen.kernels), chosen.algorithm));
   chosen.check_memory = true;
   network compiled(device, primitives, chosen);
   std::map<primitive_id, std::vector<std::byte>> input_bytes;

@@ -1,6 +1,7 @@
 #include "trust/graph_checker.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "core/memory_state.hpp"
@@ -153,7 +154,7 @@ std::string graph_checker::fault_on_host() const {
     const std::string_view passes = optimize ? "on" : "off";
     check(fmt::format("passes {}, with layouts", passes), [&] { return fault_in_places({optimize}); });
     for (const kernel_family family : {kernel_family::generic, kernel_family::cpu, kernel_family::gpu}) {
-      check(fmt::format("passes {}, the plan of family {}", passes, static_cast<int>(family)), [&] {
+      check(fmt::format("passes {}, the plan of family {}", passes, std::to_underlying(family)), [&] {
         const build_options options{.optimize_data = optimize, .kernels = family};
         const device_info device = family == kernel_family::gpu ? portable_gpu : device_info();
         graph whole = optimized(options);
@@ -167,7 +168,7 @@ std::string graph_checker::fault_on_host() const {
 }
 
 std::string graph_checker::fault_on_device(const device_run& how) const {
-  return after(fmt::format("family {} on the device, passes {}", static_cast<int>(how.family), how.optimize), [&] {
+  return after(fmt::format("family {} on the device, passes {}", std::to_underlying(how.family), how.optimize), [&] {
     device target = test_engine().get_state().target;
     target.info = with_tried_dot_products(target);
     target.info.vector_width = how.vector_width;

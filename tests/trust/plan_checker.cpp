@@ -35,7 +35,7 @@ class memory_replay {
 
   bool is_intact(std::size_t buffer, const std::vector<writer>& bytes) {
     const auto is_held = [&](const writer& last) { return last.launch != nullptr && last.buffer == buffer; };
-    return written_[buffer] > 0 && std::count_if(bytes.begin(), bytes.end(), is_held) == written_[buffer];
+    return written_[buffer] > 0 && std::ranges::count_if(bytes, is_held) == written_[buffer];
   }
 
   std::string_view fault_of(const binding& bound, const step& launch, bool is_setup) {

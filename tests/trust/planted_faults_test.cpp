@@ -45,7 +45,7 @@ std::string fault_with_source(const std::string& sign, const std::string& from, 
     bool is_changed = false;
     for (step& launch : whole.steps) {
       std::string& source = std::get<kernel_launch>(launch.work).source;
-      if (source.find(sign) == std::string::npos || source.find(from) == std::string::npos) continue;
+      if (!source.contains(sign) || !source.contains(from)) continue;
       source.replace(source.find(from), from.size(), to);
       is_changed = true;
     }

@@ -23,7 +23,7 @@ std::string fault_on_host(const graph_checker& checker, unsigned /*number*/) { r
 std::vector<recipe> recipes(unsigned usual) {
   const char* setting = std::getenv("TOPOFUSE_GRAPHS");
   const std::string chosen = setting != nullptr ? setting : fmt::format("0-{}", usual);
-  if (chosen.find(':') != std::string::npos) return {recipe::of_text(chosen)};
+  if (chosen.contains(':')) return {recipe::of_text(chosen)};
   std::vector<recipe> all;
   for (auto seed = std::stoul(chosen); seed < std::stoul(chosen.substr(chosen.find('-') + 1)); ++seed)
     all.push_back({static_cast<unsigned>(seed)});

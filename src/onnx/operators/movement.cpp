@@ -43,7 +43,7 @@ results lower_unsqueeze(const call& op) {
 
 results lower_transpose(const call& op) {
   integers reversed = counting(0, op[0].rank());
-  std::reverse(reversed.begin(), reversed.end());
+  std::ranges::reverse(reversed);
   return op[0].permuted(op.has("perm") ? op.list("perm") : reversed);
 }
 

@@ -37,7 +37,7 @@ struct labelled {
 };
 
 std::string among(std::string labels, const std::string& others, bool wanted = true) {
-  std::erase_if(labels, [&](char label) { return (others.find(label) != std::string::npos) != wanted; });
+  std::erase_if(labels, [&](char label) { return others.contains(label) != wanted; });
   return labels;
 }
 
@@ -49,7 +49,7 @@ constexpr std::string_view ellipsis_labels = "01234567";
 std::string without_ellipsis(std::string labels, int64_t hidden_axes) {
   const std::size_t dots = labels.find("...");
   if (dots != std::string::npos) labels.erase(dots, 3);
-  need(std::all_of(labels.begin(), labels.end(), [](unsigned char label) { return std::isalpha(label) != 0; }),
+  need(std::ranges::all_of(labels, [](unsigned char label) { return std::isalpha(label) != 0; }),
        "\"{}\" in the equation must be letters", labels);
   if (dots == std::string::npos || hidden_axes < 0) return labels;
   return labels.insert(dots, ellipsis_labels.substr(ellipsis_labels.size() - hidden_axes));
@@ -117,7 +117,7 @@ std::string einsum_result(const std::string& equation, const std::map<char, int6
   std::string once;
   for (const auto& [label, size] : sizes) {
     if (label <= ellipsis_labels.back()) hidden += label;
-    if (std::count(equation.begin(), equation.end(), label) == 1) once += label;
+    if (std::ranges::count(equation, label) == 1) once += label;
   }
   const std::size_t arrow = equation.find("->");
   return without_ellipsis(arrow == std::string::npos ? "..." + once : equation.substr(arrow + 2), std::ssize(hidden));
@@ -127,8 +127,8 @@ results lower_einsum(const call& op) {
   std::string equation = op.text("equation");
   std::erase(equation, ' ');
   std::string rest = equation.substr(0, equation.find("->")) + ",";
-  need(std::count(rest.begin(), rest.end(), ',') == std::ssize(op.all_inputs()), "\"{}\" does not fit {} inputs",
-       equation, op.all_inputs().size());
+  need(std::ranges::count(rest, ',') == std::ssize(op.all_inputs()), "\"{}\" does not fit {} inputs", equation,
+       op.all_inputs().size());
   std::map<char, int64_t> sizes;
   std::vector<labelled> operands;
   for (const symbol& input : op.all_inputs()) {

@@ -38,7 +38,7 @@ resample_options resize_options(const call& op) {
 }
 
 bool shrinks(const std::vector<double>& scales) {
-  return std::any_of(scales.begin(), scales.end(), [](double scale) { return scale < 1; });
+  return std::ranges::any_of(scales, [](double scale) { return scale < 1; });
 }
 
 /// With `to_nearest` the sizes are rounded, and otherwise cut off.

@@ -52,7 +52,7 @@ bool is_light(const term& next) {
   const std::array light{&function_of(eltwise_mode::sum), &function_of(eltwise_mode::max),
                          &function_of(eltwise_mode::min), &function_of(activation_func::relu),
                          &function_of(activation_func::clamp)};
-  return next.is != term::role::call || std::ranges::count(light, next.function) > 0;
+  return next.is != term::role::call || std::ranges::contains(light, next.function);
 }
 
 std::vector<cpu_tile> ranked_tiles(const kernel_job& job, const contraction& outline, multiply_step step) {

@@ -42,9 +42,8 @@ std::vector<cpu_tile> cpu_tile::ranked(const device_info& device, int64_t rows, 
     if (tile_rows > 2 && rows > tile_rows && tiles.back().rows == tile_rows)
       tiles.push_back({tile_rows - 1, vectors, lanes, step});
   }
-  std::stable_sort(tiles.begin(), tiles.end(), [&](const cpu_tile& a, const cpu_tile& b) {
-    return a.cycles(rows, columns) < b.cycles(rows, columns);
-  });
+  std::ranges::stable_sort(
+      tiles, [&](const cpu_tile& a, const cpu_tile& b) { return a.cycles(rows, columns) < b.cycles(rows, columns); });
   return tiles;
 }
 

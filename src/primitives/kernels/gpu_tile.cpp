@@ -68,8 +68,7 @@ std::vector<gpu_tile> gpu_tile::ranked(const device_info& device, const product_
       if (tile.cycles < best.cycles) best = tile;
     }
   }
-  std::stable_sort(tiles.begin(), tiles.end(),
-                   [](const gpu_tile& a, const gpu_tile& b) { return a.cycles < b.cycles; });
+  std::ranges::stable_sort(tiles, [](const gpu_tile& a, const gpu_tile& b) { return a.cycles < b.cycles; });
   return tiles;
 }
 
