@@ -1,8 +1,5 @@
 #include <sched.h>
 #include <unistd.h>
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 #include <algorithm>
 #include <array>
@@ -45,11 +42,7 @@ std::vector<std::string> host_fast_paths([[maybe_unused]] const std::string& pla
     paths.emplace_back(cpu_fast_path::avx512_vnni);
   if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("avx512vl"))
     paths.emplace_back(cpu_fast_path::avx512_bf16);
-  // Clang 15 has no name for this one.
-  unsigned features = 0;
-  unsigned ignored = 0;
-  __get_cpuid_count(7, 1, &features, &ignored, &ignored, &ignored);
-  if (__builtin_cpu_supports("avx2") && (features & bit_AVXVNNI) != 0) paths.emplace_back(cpu_fast_path::avx_vnni);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("avxvnni")) paths.emplace_back(cpu_fast_path::avx_vnni);
   // Paired products were no faster than plain ones from Intel's compiler.
   if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f") && platform == "Portable Computing Language")
     paths.emplace_back(cpu_fast_path::separate_adders);
