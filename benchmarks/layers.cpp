@@ -80,8 +80,7 @@ void measure(benchmark::State& state, const engine& device, const cli::device_li
   network compiled(device, timed.primitives, {.algorithm = algorithm});
   compiled.set_input_data("input", random_values(timed.input));
   const std::vector<launch_info> launches = compiled.profile().launches;
-  const auto by_work = [](const launch_info& a, const launch_info& b) { return a.operations < b.operations; };
-  launch_info whole = *std::ranges::max_element(launches, by_work);
+  launch_info whole = *std::ranges::max_element(launches, {}, &launch_info::operations);
   whole.seconds = 0;
   for ([[maybe_unused]] const auto iteration : state) {
     const double seconds = compiled.profile().seconds;

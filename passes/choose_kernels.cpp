@@ -126,7 +126,7 @@ class kernel_selector {
         work.origins, [&](const primitive_id& id) { return context_.options.algorithms.contains(id); });
     const bool is_own = own != work.origins.end();
     const std::string& forced = is_own ? context_.options.algorithms.at(*own) : context_.options.algorithm;
-    const auto named = std::ranges::find_if(all, [&](const candidate& any) { return any.algorithm == forced; });
+    const auto named = std::ranges::find(all, forced, &candidate::algorithm);
     const bool is_forced =
         std::any_of(named, all.end(), [&](const candidate& any) { return any.algorithm == forced && any.emit; });
     if (is_forced) served_.insert(is_own ? *own : "");

@@ -139,7 +139,7 @@ void pack(const std::vector<lifetime>& lifetimes, plan& result, const device_inf
 void plan_memory(plan& result, const device_info& device) {
   check_limits(result, device);
   std::vector<lifetime> lifetimes = working_lifetimes(result);
-  std::ranges::stable_sort(lifetimes, [](const lifetime& a, const lifetime& b) { return a.size() > b.size(); });
+  std::ranges::stable_sort(lifetimes, std::greater(), &lifetime::size);
   if (!device.is_gpu && device.compute_units == 2 && !lifetimes.empty()) {
     const int64_t most_bytes =
         std::min(most_alive(lifetimes, result.steps.size()) * 6 / 5, device.max_allocation_bytes);

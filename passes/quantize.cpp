@@ -77,8 +77,7 @@ node* quantized_weights(node_maker& make, const float_layer& layer) {
 }
 
 int64_t position_in(const calibration_table& table, const float_layer& layer) {
-  const auto entry =
-      std::ranges::find_if(table.layers, [&](const calibrated_layer& any) { return any.name == layer.name; });
+  const auto entry = std::ranges::find(table.layers, layer.name, &calibrated_layer::name);
   if (entry == table.layers.end())
     reject("the calibration table is for another model: it has no layer \"{}\"", layer.name);
   if (const std::string found = layer.fingerprint(); entry->weights != found) {

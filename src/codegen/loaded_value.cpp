@@ -9,8 +9,7 @@ loaded_value loaded_value::of(const store_target& pointwise) {
   const auto extent = [](const placed_tensor& operand) {
     return std::min(operand.view.count(), operand.view.end() - operand.view.begin());
   };
-  const auto largest =
-      std::ranges::max_element(value.operands, [&](const auto& a, const auto& b) { return extent(a) < extent(b); });
+  const auto largest = std::ranges::max_element(value.operands, {}, extent);
   const auto moved = static_cast<int>(largest - value.operands.begin());
   std::iter_swap(value.operands.begin(), largest);
   for (term& next : value.formula.terms)

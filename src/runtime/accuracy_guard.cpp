@@ -134,8 +134,7 @@ void guard_accuracy(const calibration_job& job, calibration_table& table) {
     }
     job.report("Measuring each layer", i + 1, table.layers.size());
   }
-  std::ranges::stable_sort(ranked,
-                           [&](std::size_t a, std::size_t b) { return table.layers[a].error < table.layers[b].error; });
+  std::ranges::stable_sort(ranked, {}, [&](std::size_t layer) { return table.layers[layer].error; });
 
   // Bisects for how many of the most harmless layers fit the budget together, trying all of them first.
   std::size_t fitting = 0;

@@ -42,8 +42,7 @@ std::vector<cpu_tile> cpu_tile::ranked(const device_info& device, int64_t rows, 
     if (tile_rows > 2 && rows > tile_rows && tiles.back().rows == tile_rows)
       tiles.push_back({tile_rows - 1, vectors, lanes, step});
   }
-  std::ranges::stable_sort(
-      tiles, [&](const cpu_tile& a, const cpu_tile& b) { return a.cycles(rows, columns) < b.cycles(rows, columns); });
+  std::ranges::stable_sort(tiles, {}, [&](const cpu_tile& tile) { return tile.cycles(rows, columns); });
   return tiles;
 }
 

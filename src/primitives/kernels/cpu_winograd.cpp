@@ -183,7 +183,7 @@ candidates cpu_winograd(const kernel_job& job, const window_geometry& geometry, 
     }
   }
   if (found.empty()) return {candidate::refused("winograd", "its spectra would be too large")};
-  std::ranges::stable_sort(found, [](const candidate& a, const candidate& b) { return a.cost < b.cost; });
+  std::ranges::stable_sort(found, {}, &candidate::cost);
   found.resize(std::min<std::size_t>(found.size(), 6));
   return found;
 }

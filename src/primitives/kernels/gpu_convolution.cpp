@@ -123,7 +123,7 @@ candidates winograd_forms(const kernel_job& job, const window_geometry& geometry
                      .cost = tiles.front().cycles + transforms,
                      .applies_load = true});
   }
-  std::ranges::stable_sort(found, [](const candidate& a, const candidate& b) { return a.cost < b.cost; });
+  std::ranges::stable_sort(found, {}, &candidate::cost);
   found.resize(std::min(found.size(), forms_to_offer));
   return found;
 }

@@ -68,7 +68,7 @@ std::vector<gpu_tile> gpu_tile::ranked(const device_info& device, const product_
       if (tile.cycles < best.cycles) best = tile;
     }
   }
-  std::ranges::stable_sort(tiles, [](const gpu_tile& a, const gpu_tile& b) { return a.cycles < b.cycles; });
+  std::ranges::stable_sort(tiles, {}, &gpu_tile::cycles);
   return tiles;
 }
 
